@@ -1,0 +1,92 @@
+import type { DescMessage, DescMethodUnary, MessageInitShape } from "@bufbuild/protobuf";
+import { ConnectError } from "@connectrpc/connect";
+import { Batcher } from "./batcher.ts";
+import { fromWireError, isPassing, MessageboxError, toMessageboxError } from "./error.ts";
+import type { Error as WireError } from "./gen/messagebox/v1/error_pb.ts";
+import type { Rpc } from "./rpc.ts";
+
+interface ItemResult {
+  error?: WireError;
+}
+
+/** Few enough that a refusal of every item still carries each one's reason. */
+const maxItems = 500;
+/** In characters or bytes. Even at JSON's worst it stays under the limit of a call. */
+const maxSize = 1024 * 1024;
+
+/**
+ * Turns single items into batch calls, one under way at a time, which keeps them in order. A batch
+ * is repeated unchanged until each item has a final result.
+ */
+export class BatchedCall<Item, Result extends ItemResult> {
+  readonly #batcher: Batcher<Item, Result>;
+  #lastAddedAt = 0;
+
+  constructor(
+    rpc: Rpc,
+    method: DescMethodUnary,
+    toRequest: (items: Item[]) => MessageInitShape<DescMessage>,
+    sizeOf?: (item: Item) => number,
+  ) {
+    this.#batcher = new Batcher<Item, Result>({
+      maxItems,
+      maxBytes: maxSize,
+      bytesOf: sizeOf,
+      overflow: () =>
+        new MessageboxError("OVERLOADED", "too many calls wait to be sent; await some of them first", true),
+      run: (items) => send<Result>(rpc, method, toRequest(items), items.length, this.#lastAddedAt),
+    });
+  }
+
+  add(item: Item): Promise<Result> {
+    this.#lastAddedAt = performance.now();
+    return this.#batcher.add(item);
+  }
+
+  idle(): Promise<void> {
+    return this.#batcher.idle();
+  }
+}
+
+async function send<Result extends ItemResult>(
+  rpc: Rpc,
+  method: DescMethodUnary,
+  request: MessageInitShape<DescMessage>,
+  count: number,
+  since: number,
+): Promise<(Result | MessageboxError)[]> {
+  let outcomes: (Result | MessageboxError)[] = [];
+  const attempt = async (): Promise<void> => {
+    const latest = await tryOnce<Result>(rpc, method, request, count);
+    outcomes = latest.map((outcome, index) => {
+      const earlier = outcomes[index];
+      return earlier && !isPassing(earlier) ? earlier : outcome;
+    });
+    const passing = outcomes.find(isPassing);
+    if (passing) throw passing;
+  };
+  // When the retries run out, `outcomes` has each item's last error.
+  await rpc.retry(attempt, undefined, since).catch(() => {});
+  return outcomes;
+}
+
+async function tryOnce<Result extends ItemResult>(
+  rpc: Rpc,
+  method: DescMethodUnary,
+  request: MessageInitShape<DescMessage>,
+  count: number,
+): Promise<(Result | MessageboxError)[]> {
+  let failure = new MessageboxError("UNAVAILABLE", "the reply has the wrong number of results", true);
+  const reply = await rpc.call(method, request).catch((error: unknown) => {
+    failure = toMessageboxError(error);
+    return failure.cause instanceof ConnectError ? failure.cause.findDetails(method.output)[0] : undefined;
+  });
+  const results = (reply as { results?: Result[] } | undefined)?.results;
+  if (results?.length !== count) return new Array(count).fill(failure);
+  return results.map((result) => {
+    if (!result.error) return result;
+    const error = fromWireError(result.error);
+    // A long list of refusals comes without its texts.
+    return !result.error.message && error.reason === failure.reason ? failure : error;
+  });
+}

@@ -1,0 +1,80 @@
+export interface BatcherOptions<Item, Result> {
+  /** Gives one result per item, in order. An `Error` fails its item; throwing fails them all. */
+  run(items: Item[]): Promise<readonly (Result | Error)[]>;
+  maxItems: number;
+  /** A batch stops growing at this size. A larger item travels alone. */
+  maxBytes?: number;
+  bytesOf?(item: Item): number;
+  /** The error for an item that finds the queue full. */
+  overflow(): Error;
+}
+
+interface Queued<Item, Result> {
+  item: Item;
+  bytes: number;
+  resolve(result: Result): void;
+  reject(error: unknown): void;
+}
+
+const maxQueuedItems = 100_000;
+const maxQueuedBytes = 256 * 1024 * 1024;
+
+/** Group commit: runs at once when idle, and what arrives during a run forms the next one. */
+export class Batcher<Item, Result> {
+  readonly #options: BatcherOptions<Item, Result>;
+  readonly #queue: Queued<Item, Result>[] = [];
+  #queuedBytes = 0;
+  #running: Promise<void> | undefined;
+
+  constructor(options: BatcherOptions<Item, Result>) {
+    this.#options = options;
+  }
+
+  add(item: Item): Promise<Result> {
+    const bytes = this.#options.bytesOf?.(item) ?? 0;
+    if (this.#queue.length >= maxQueuedItems || this.#queuedBytes >= maxQueuedBytes) {
+      return Promise.reject(this.#options.overflow());
+    }
+    return new Promise((resolve, reject) => {
+      this.#queue.push({ item, bytes, resolve, reject });
+      this.#queuedBytes += bytes;
+      // One microtask later, so that items added in the same loop travel together.
+      this.#running ??= Promise.resolve().then(() => this.#runAll());
+    });
+  }
+
+  /** Resolves once everything added so far has its result. */
+  async idle(): Promise<void> {
+    await this.#running;
+  }
+
+  async #runAll(): Promise<void> {
+    while (this.#queue.length > 0) {
+      const batch = this.#nextBatch();
+      try {
+        const results = await this.#options.run(batch.map(({ item }) => item));
+        batch.forEach(({ resolve, reject }, index) => {
+          const result = results[index];
+          if (result instanceof Error) reject(result);
+          else resolve(result as Result);
+        });
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    this.#running = undefined;
+  }
+
+  #nextBatch(): Queued<Item, Result>[] {
+    const { maxItems, maxBytes = Infinity } = this.#options;
+    let count = 0;
+    let bytes = 0;
+    for (const queued of this.#queue) {
+      if (count === maxItems || (count > 0 && bytes + queued.bytes > maxBytes)) break;
+      count += 1;
+      bytes += queued.bytes;
+    }
+    this.#queuedBytes -= bytes;
+    return this.#queue.splice(0, count);
+  }
+}

@@ -1,0 +1,86 @@
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { invalidArgument } from "./error.ts";
+import type * as wire from "./gen/messagebox/v1/message_pb.ts";
+
+/** A string is sent as text, bytes as bytes, and any other value as its JSON text. */
+export type Body = unknown;
+
+type WireContent = Pick<wire.Response, "headers" | "body">;
+
+/** Headers and a body, as received. */
+export class Content {
+  readonly headers: Readonly<Record<string, string>>;
+  /** As it was sent: text, bytes, or nothing. */
+  readonly body: string | Uint8Array | undefined;
+
+  constructor({ headers, body }: WireContent) {
+    this.headers = headers;
+    this.body = body.value;
+  }
+
+  text(): string {
+    return typeof this.body === "string" ? this.body : new TextDecoder().decode(this.body);
+  }
+
+  bytes(): Uint8Array {
+    return this.body instanceof Uint8Array ? this.body : new TextEncoder().encode(this.body);
+  }
+
+  json<Value = unknown>(): Value {
+    return JSON.parse(this.text());
+  }
+}
+
+export class Message extends Content {
+  readonly id: string;
+  /** The full name, such as `lyon/picks`. */
+  readonly topic: string;
+  readonly sender: string;
+  /** The sender's site, or empty. */
+  readonly site: string;
+  readonly postTime: Date;
+  readonly type: string;
+  readonly tags: readonly string[];
+  readonly ref: string;
+  /** Whether the sender expects a response. */
+  readonly isRequest: boolean;
+
+  constructor(message: wire.Message) {
+    super(message);
+    this.id = message.id;
+    this.topic = message.topic;
+    this.sender = message.sender;
+    this.site = message.site;
+    this.postTime = message.postTime ? timestampDate(message.postTime) : new Date(0);
+    this.type = message.type;
+    this.tags = message.tags;
+    this.ref = message.ref;
+    this.isRequest = message.request;
+  }
+}
+
+/** Copies, so that what is sent and retried is what the caller had at the time of the call. */
+export function toWireContent(body: Body, headers: Readonly<Record<string, string>> = {}): WireContent {
+  for (const [name, value] of Object.entries(headers)) checkText(`the header ${JSON.stringify(name)}`, value);
+  return { headers: { ...headers }, body: toWireBody(body) };
+}
+
+/** A value of the wrong type would otherwise fail the whole batch that it travels in. */
+export function checkText(what: string, value: unknown): string {
+  if (typeof value !== "string") throw invalidArgument(`${what} must be a string, not ${typeof value}`);
+  return value;
+}
+
+function toWireBody(body: Body): WireContent["body"] {
+  if (body === undefined) return { case: undefined };
+  if (typeof body === "string") return { case: "text", value: body };
+  if (ArrayBuffer.isView(body))
+    return { case: "data", value: new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice() };
+  if (body instanceof ArrayBuffer) return { case: "data", value: new Uint8Array(body).slice() };
+  // JSON would turn each of these into "{}" or nothing.
+  const kind = Object.prototype.toString.call(body).slice(8, -1);
+  if (/^(Blob|File|Map|Set|Promise|ReadableStream|Symbol|\w*Function)$/.test(kind)) {
+    throw invalidArgument(`a ${kind} cannot be a body; give text, bytes or a JSON value`);
+  }
+  return { case: "text", value: JSON.stringify(body) };
+}

@@ -1,0 +1,80 @@
+import { create } from "@bufbuild/protobuf";
+import { type Body, Message, toWireContent } from "./content.ts";
+import { type Duration, duration } from "./duration.ts";
+import * as wire from "./gen/messagebox/v1/message_pb.ts";
+import type { Receipts } from "./receipts.ts";
+
+export interface ReleaseOptions {
+  /** What went wrong. It counts a failure, and the message backs off. */
+  error?: unknown;
+  /** How long until the message is ready again, in place of the back-off. */
+  delay?: Duration;
+}
+
+/** A message under a lease. Each verb resolves once the server has stored its effect. */
+export class Delivery extends Message {
+  /** Empty if the mailbox acks on read, and then `ack` has nothing to do. */
+  readonly receipt: string;
+  /** 1 for the first delivery. */
+  readonly attempt: number;
+  readonly #receipts: Receipts;
+  #settling: Promise<unknown> | undefined;
+
+  constructor(
+    receipts: Receipts,
+    { message, receipt, attempt }: Pick<wire.Delivery, "message" | "receipt" | "attempt">,
+  ) {
+    super(message ?? create(wire.MessageSchema));
+    this.receipt = receipt;
+    this.attempt = attempt;
+    this.#receipts = receipts;
+  }
+
+  /** The latest call that ends the lease, unless it has failed. */
+  get settling(): Promise<unknown> | undefined {
+    return this.#settling;
+  }
+
+  async ack(): Promise<void> {
+    if (this.receipt) await this.#settle(this.#receipts.ack(this.receipt));
+  }
+
+  /** Gives the message back. It keeps its place. */
+  async release({ error, delay }: ReleaseOptions = {}): Promise<void> {
+    const how = { error: error === undefined ? "" : describe(error), delay: duration(delay) };
+    await this.#settle(this.#receipts.release(this.receipt, how));
+  }
+
+  /** Makes the message dead at once, for one that no retry can help. */
+  async reject(error: unknown): Promise<void> {
+    await this.#settle(this.#receipts.release(this.receipt, { error: describe(error), reject: true }));
+  }
+
+  /** Starts the lease anew. Default: as long as it was. */
+  async extend(lease?: Duration): Promise<void> {
+    await this.#receipts.extend(this.receipt, lease);
+  }
+
+  /** Answers a request, which acks it. */
+  async respond(body: Body, { headers }: { headers?: Readonly<Record<string, string>> } = {}): Promise<void> {
+    await this.#settle(this.#receipts.respond(this.receipt, { case: "response", value: toWireContent(body, headers) }));
+  }
+
+  /** Declines a request, which acks it. The requester reads the reason. */
+  async refuse(reason: string): Promise<void> {
+    await this.#settle(this.#receipts.respond(this.receipt, { case: "refusal", value: reason }));
+  }
+
+  #settle(call: Promise<unknown>): Promise<unknown> {
+    this.#settling = call;
+    return call.catch((error: unknown) => {
+      if (this.#settling === call) this.#settling = undefined;
+      throw error;
+    });
+  }
+}
+
+/** Never empty, which would mean that nothing failed, and no longer than the server keeps. */
+function describe(error: unknown): string {
+  return ((error instanceof Error ? error.message || error.name : String(error)) || "failed").slice(0, 256);
+}

@@ -1,0 +1,19 @@
+import { Messagebox } from "./client.ts";
+import { type GrpcTls, grpcLink } from "./grpc-link.ts";
+import type { ConnectOptions } from "./rpc.ts";
+import { type WebProtocol, webLink } from "./web-link.ts";
+
+export * from "./public.ts";
+
+export interface NodeConnectOptions extends ConnectOptions {
+  /** Default: `grpc`, for which `url` names the gRPC port. The others use the HTTP port. */
+  protocol?: "grpc" | WebProtocol;
+  /** For `grpc` over `https` with a private certificate authority. */
+  tls?: GrpcTls;
+}
+
+/** Returns at once. The connection is made by the first call, and made again whenever it is lost. */
+export function connect(options: NodeConnectOptions): Messagebox {
+  const { protocol = "grpc" } = options;
+  return new Messagebox(options, (url) => (protocol === "grpc" ? grpcLink(url, options.tls) : webLink(url, protocol)));
+}

@@ -1,0 +1,53 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { BatchedCall } from "./batched-call.ts";
+import { type Duration, duration } from "./duration.ts";
+import type { ItemResult } from "./gen/messagebox/v1/error_pb.ts";
+import {
+  MessageService,
+  type ReleaseRequestSchema,
+  type RespondRequestSchema,
+} from "./gen/messagebox/v1/message_service_pb.ts";
+import type { Rpc } from "./rpc.ts";
+
+const { method } = MessageService;
+
+/** The calls that take a receipt. Those without options travel in batches. */
+export class Receipts {
+  readonly #rpc: Rpc;
+  readonly #acks: BatchedCall<string, ItemResult>;
+  readonly #releases: BatchedCall<string, ItemResult>;
+  readonly #renewals: BatchedCall<string, ItemResult>;
+
+  constructor(rpc: Rpc) {
+    this.#rpc = rpc;
+    this.#acks = new BatchedCall(rpc, method.ack, (receipts) => ({ receipts }));
+    this.#releases = new BatchedCall(rpc, method.release, (receipts) => ({ receipts }));
+    this.#renewals = new BatchedCall(rpc, method.extend, (receipts) => ({ receipts }));
+  }
+
+  ack(receipt: string): Promise<unknown> {
+    return this.#acks.add(receipt);
+  }
+
+  release(
+    receipt: string,
+    how: Pick<MessageInitShape<typeof ReleaseRequestSchema>, "error" | "delay" | "reject">,
+  ): Promise<unknown> {
+    const { error, delay, reject } = how;
+    if (!error && !delay && !reject) return this.#releases.add(receipt);
+    return this.#rpc.retry(() => this.#rpc.call(method.release, { receipts: [receipt], error, delay, reject }));
+  }
+
+  extend(receipt: string, lease: Duration | undefined): Promise<unknown> {
+    if (lease === undefined) return this.#renewals.add(receipt);
+    return this.#rpc.retry(() => this.#rpc.call(method.extend, { receipts: [receipt], lease: duration(lease) }));
+  }
+
+  respond(receipt: string, answer: MessageInitShape<typeof RespondRequestSchema>["answer"]): Promise<unknown> {
+    return this.#rpc.retry(() => this.#rpc.call(method.respond, { receipt, answer }));
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all([this.#acks.idle(), this.#releases.idle(), this.#renewals.idle()]);
+  }
+}

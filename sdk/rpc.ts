@@ -1,0 +1,145 @@
+import {
+  create,
+  type DescMessage,
+  type DescMethodServerStreaming,
+  type DescMethodUnary,
+  type DescService,
+  type MessageInitShape,
+  type MessageShape,
+} from "@bufbuild/protobuf";
+import { backOff } from "./backoff.ts";
+import { type Duration, toMs } from "./duration.ts";
+import { cancelled, invalidArgument, isPassing, toMessageboxError } from "./error.ts";
+import type { Link } from "./link.ts";
+
+export interface ConnectOptions {
+  /** Such as `http://127.0.0.1:8471`. */
+  url: string;
+  key: string;
+  /** How long a call keeps trying while the server cannot be reached. Default: one minute. */
+  retryFor?: Duration;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+/** A service's calls as the protos define them. */
+export type ServiceClient<Service extends DescService> = {
+  [Name in keyof Service["method"]]: Service["method"][Name] extends DescMethodUnary<infer In, infer Out>
+    ? (request?: MessageInitShape<In>, options?: CallOptions) => Promise<MessageShape<Out>>
+    : never;
+};
+
+/** Beyond the time that a call asks the server to wait. */
+const attemptTimeoutMs = 60_000;
+/** These would fail, or give another key, if their first try had in fact got through. */
+const unsafeToRepeat = /^(Create|Copy|Rotate|Delete(?!Messages)|Purge|Redrive)/;
+/** These take as long as the mailbox is deep. */
+const longRunning = /^(Purge|Redrive|ExtendLifetime|DeleteTopic|DeleteEndpoint|Copy)/;
+
+/** Makes calls with the key, a time-out, retries and typed errors. */
+export class Rpc {
+  readonly #link: Link;
+  readonly #authorization: string;
+  readonly #retryForMs: number;
+  readonly #waiting = new Set<AbortController>();
+  #isClosed = false;
+
+  constructor({ url, key, retryFor = "1m" }: ConnectOptions, openLink: (url: URL) => Link) {
+    if (!/^https?:\/\/./.test(url))
+      throw invalidArgument(`url must look like http://127.0.0.1:8471, not ${JSON.stringify(url)}`);
+    if (!/^\s*[!-~]+\s*$/.test(key ?? "")) throw invalidArgument("key is missing, or has characters that no key has");
+    this.#authorization = `Bearer ${key.trim()}`;
+    this.#retryForMs = toMs(retryFor);
+    this.#link = openLink(new URL(url));
+  }
+
+  /** One try. */
+  async call<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    { signal, waitMs = 0 }: CallOptions & { waitMs?: number } = {},
+  ): Promise<MessageShape<Out>> {
+    if (this.#isClosed) throw cancelled();
+    const timeoutMs = Number.isFinite(waitMs) ? waitMs + attemptTimeoutMs : undefined;
+    try {
+      signal?.throwIfAborted();
+      const call = { authorization: this.#authorization, signal, timeoutMs };
+      return (await this.#link.unary(method, create(method.input, request), call)) as MessageShape<Out>;
+    } catch (error) {
+      throw signal?.aborted ? cancelled(signal.reason) : toMessageboxError(error);
+    }
+  }
+
+  async *stream<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodServerStreaming<In, Out>,
+    request: MessageInitShape<In>,
+    signal: AbortSignal,
+  ): AsyncGenerator<MessageShape<Out>> {
+    try {
+      const frames = this.#link.stream(method, create(method.input, request), {
+        authorization: this.#authorization,
+        signal,
+      });
+      yield* frames as AsyncIterable<MessageShape<Out>>;
+    } catch (error) {
+      throw toMessageboxError(error);
+    }
+  }
+
+  /** Repeats `attempt` while it fails for a passing reason, for `retryFor` counted from `since` or the first failure. */
+  async retry<Result>(
+    attempt: (failures: number) => Promise<Result>,
+    signal?: AbortSignal,
+    since?: number,
+  ): Promise<Result> {
+    let startedAt = since;
+    for (let failures = 0; ; failures++) {
+      try {
+        return await attempt(failures);
+      } catch (error) {
+        startedAt ??= performance.now();
+        const leftMs = startedAt + this.#retryForMs - performance.now();
+        if (!isPassing(error) || leftMs <= 0) throw error;
+        await backOff(failures, signal, leftMs);
+      }
+    }
+  }
+
+  /** Runs a call that waits, with a signal that fires when the caller's does or the client closes. */
+  async abortable<Result>(
+    outer: AbortSignal | undefined,
+    work: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(outer?.reason);
+    if (outer?.aborted) abort();
+    outer?.addEventListener("abort", abort);
+    this.#waiting.add(controller);
+    try {
+      return await work(controller.signal);
+    } finally {
+      outer?.removeEventListener("abort", abort);
+      this.#waiting.delete(controller);
+    }
+  }
+
+  clientOf<Service extends DescService>(service: Service): ServiceClient<Service> {
+    const calls = service.methods.map((method) => {
+      const waitMs = longRunning.test(method.name) ? Infinity : 0;
+      const call = (request: MessageInitShape<DescMessage> = {}, { signal }: CallOptions = {}) => {
+        const attempt = () => this.call(method as DescMethodUnary, request, { signal, waitMs });
+        return unsafeToRepeat.test(method.name) ? attempt() : this.retry(attempt, signal);
+      };
+      return [method.localName, call];
+    });
+    return Object.fromEntries(calls);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const controller of this.#waiting) controller.abort();
+    this.#link.close();
+  }
+}

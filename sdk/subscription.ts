@@ -1,0 +1,203 @@
+import { durationMs } from "@bufbuild/protobuf/wkt";
+import { Delivery } from "./delivery.ts";
+import { type Duration, duration, toMs } from "./duration.ts";
+import { cancelled, invalidArgument } from "./error.ts";
+import { framesOf } from "./frames.ts";
+import type * as wire from "./gen/messagebox/v1/message_pb.ts";
+import { MessageService } from "./gen/messagebox/v1/message_service_pb.ts";
+import { LeaseKeeper } from "./lease-keeper.ts";
+import { randomId } from "./random-id.ts";
+import type { Receipts } from "./receipts.ts";
+import type { Rpc } from "./rpc.ts";
+
+/** Returning acks the message and throwing counts a failure, unless the handler has settled it itself. */
+export type Handler = (delivery: Delivery) => unknown;
+
+export interface SubscribeOptions {
+  /** How many handlers run at once. Default: 16. */
+  concurrency?: number;
+  /** How many messages are held at once, running or waiting to. Default: twice the concurrency. */
+  maxUnacked?: number;
+  /** Default: the mailbox's setting. */
+  lease?: Duration;
+  /** How long a lease is renewed, so that a handler that hangs lets go at last. Default: one hour. */
+  renewFor?: Duration;
+  /** A label for the leases. */
+  owner?: string;
+  /** An id that you keep across restarts, to get unfinished messages back at once. Default: a random one. */
+  reader?: string;
+  /** Default: 30 seconds. Twice this silence makes the SDK connect again. */
+  heartbeat?: Duration;
+  /** Told of failed handlers, failed acks, outages and the error that ends the subscription. Default: `console.error`. */
+  onError?(error: unknown, delivery?: Delivery): void;
+}
+
+/** Runs a handler for each message of some mailboxes, through disconnections, until it is stopped. */
+export class Subscription {
+  /** Resolves once the server has accepted the subscription. */
+  readonly ready: Promise<void>;
+  /** Resolves after `stop`, and rejects if the server ends the subscription for good, as for a revoked key. */
+  readonly closed: Promise<void>;
+
+  readonly #rpc: Rpc;
+  readonly #receipts: Receipts;
+  readonly #handler: Handler;
+  readonly #concurrency: number;
+  readonly #onError: (error: unknown, delivery?: Delivery) => void;
+  readonly #leases: LeaseKeeper;
+  readonly #reader: string;
+  readonly #isReaderKept: boolean;
+  readonly #stopping = new AbortController();
+  #waiting: Delivery[] = [];
+  #running = 0;
+  /** Waiting, running, or being acked. */
+  #unfinished = 0;
+  #onFinished: (() => void) | undefined;
+  #isConnected = false;
+
+  constructor(rpc: Rpc, receipts: Receipts, topics: string[], handler: Handler, options: SubscribeOptions) {
+    const { concurrency = 16, maxUnacked = Math.min(2 * concurrency, 10_000), heartbeat = "30s" } = options;
+    if (![concurrency, maxUnacked].every((count) => Number.isInteger(count) && count >= 1)) {
+      throw invalidArgument("concurrency and maxUnacked must be whole numbers of at least 1");
+    }
+    this.#rpc = rpc;
+    this.#receipts = receipts;
+    this.#handler = handler;
+    this.#concurrency = concurrency;
+    this.#onError = options.onError ?? ((error) => console.error("Messagebox subscription:", error));
+    this.#leases = new LeaseKeeper(toMs(options.renewFor ?? "1h"));
+    this.#reader = options.reader || randomId();
+    this.#isReaderKept = Boolean(options.reader);
+
+    const request = {
+      topics,
+      maxUnackedMessages: maxUnacked,
+      lease: duration(options.lease),
+      heartbeat: duration(heartbeat),
+      owner: options.owner,
+      reader: this.#reader,
+      resume: true,
+    };
+    let onReady = (): void => {};
+    const accepted = new Promise<void>((resolve) => {
+      onReady = resolve;
+    });
+    this.closed = this.#run(request, toMs(heartbeat), onReady);
+    this.ready = Promise.race([accepted, this.closed.then(() => Promise.reject(cancelled()))]);
+    this.ready.catch(() => {});
+    this.closed.catch(this.#onError);
+  }
+
+  /** Takes nothing more, lets running handlers finish, and releases the rest with no failure counted. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.closed.catch(() => {});
+  }
+
+  async #run(request: { maxUnackedMessages: number }, heartbeatMs: number, onReady: () => void): Promise<void> {
+    // A new connection resumes every live lease, including those that are being handled here.
+    let known = new Set<string>();
+    const source = {
+      heartbeatMs,
+      onOutage: this.#onError,
+      request: () => {
+        known = this.#leases.receipts();
+        return request;
+      },
+    };
+    const { signal } = this.#stopping;
+    signal.addEventListener("abort", () => this.#releaseWaiting());
+    try {
+      for await (const frame of framesOf(this.#rpc, source, signal)) {
+        this.#isConnected = true;
+        onReady();
+        this.#accept(frame.filter(({ receipt }) => !known.has(receipt)));
+        // The server's cap cannot hold back messages that are acked on read.
+        await this.#until(() => this.#waiting.length <= request.maxUnackedMessages);
+      }
+    } finally {
+      // When the server has ended it, the leases may be a newer stream's, so they are left alone.
+      if (!signal.aborted) this.#dropWaiting();
+      await this.#until(() => this.#unfinished === 0);
+      this.#leases.stop();
+    }
+    // This frees what was still on the wire. A kept reader id may be a successor's by now, and resumes it anyway.
+    if (this.#isConnected && !this.#isReaderKept) await this.#rpc.call(MessageService.method.release, { reader: this.#reader }).catch(this.#onError);
+  }
+
+  #accept(frame: readonly wire.Delivery[]): void {
+    const now = performance.now();
+    for (const each of frame) {
+      const delivery = new Delivery(this.#receipts, each);
+      if (delivery.receipt) this.#leases.keep(delivery, each.lease ? durationMs(each.lease) : Infinity, now);
+      this.#waiting.push(delivery);
+    }
+    this.#unfinished += frame.length;
+    if (this.#stopping.signal.aborted) this.#releaseWaiting();
+    this.#startHandlers();
+  }
+
+  #startHandlers(): void {
+    while (this.#running < this.#concurrency) {
+      const delivery = this.#waiting.shift();
+      if (!delivery) return;
+      if (delivery.receipt && !this.#leases.holds(delivery)) this.#finish(delivery);
+      else void this.#handle(delivery);
+    }
+  }
+
+  async #handle(delivery: Delivery): Promise<void> {
+    let failure: { error: unknown } | undefined;
+    this.#running += 1;
+    try {
+      // Awaited first, so that a handler that throws at once cannot recurse through the whole queue.
+      await undefined;
+      await this.#handler(delivery);
+    } catch (error) {
+      failure = { error: error ?? "failed" };
+    }
+    this.#running -= 1;
+    this.#startHandlers();
+    try {
+      if (delivery.receipt) await (delivery.settling ?? (failure ? delivery.release(failure) : delivery.ack()));
+    } catch (error) {
+      failure ??= { error };
+    }
+    this.#finish(delivery);
+    if (failure) this.#onError(failure.error, delivery);
+  }
+
+  /** A message that was acked on read cannot go back, so it stays and is handled. */
+  #takeLeased(): Delivery[] {
+    const leased = this.#waiting.filter(({ receipt }) => receipt);
+    this.#waiting = this.#waiting.filter(({ receipt }) => !receipt);
+    return leased;
+  }
+
+  #releaseWaiting(): void {
+    for (const delivery of this.#takeLeased()) {
+      delivery
+        .release()
+        .catch((error: unknown) => this.#onError(error, delivery))
+        .finally(() => this.#finish(delivery));
+    }
+  }
+
+  #dropWaiting(): void {
+    for (const delivery of this.#takeLeased()) this.#finish(delivery);
+  }
+
+  #finish(delivery: Delivery): void {
+    this.#leases.drop(delivery);
+    this.#unfinished -= 1;
+    this.#onFinished?.();
+  }
+
+  async #until(isMet: () => boolean): Promise<void> {
+    while (!isMet()) {
+      await new Promise<void>((resolve) => {
+        this.#onFinished = resolve;
+      });
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import type { DescMethodStreaming, DescMethodUnary, Message } from "@bufbuild/protobuf";
+import { createConnectTransport, createGrpcWebTransport } from "@connectrpc/connect-web";
+import type { Link } from "./link.ts";
+
+/** `connect` sends JSON. */
+export type WebProtocol = "grpc-web" | "connect";
+
+export function webLink(url: URL, protocol: WebProtocol): Link {
+  const createTransport = protocol === "connect" ? createConnectTransport : createGrpcWebTransport;
+  const transport = createTransport({ baseUrl: url.href });
+  return {
+    async unary(method, request, { authorization, signal, timeoutMs }) {
+      return (await transport.unary(method as DescMethodUnary, signal, timeoutMs, { authorization }, request)).message;
+    },
+    async *stream(method, request, { authorization, signal }) {
+      yield* (
+        await transport.stream(method as DescMethodStreaming, signal, undefined, { authorization }, only(request))
+      ).message;
+    },
+    close() {},
+  };
+}
+
+async function* only(request: Message): AsyncGenerator<Message> {
+  yield request;
+}

@@ -1,0 +1,58 @@
+import { mkdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { Command } from "commander";
+import { quote } from "shell-quote";
+import { type RunningServer, startServer } from "../start.ts";
+import { checkPortsAreFree } from "../transport/listening.ts";
+import { demo, prepareDemo } from "./demo-account.ts";
+import { startLocalMongodb } from "./local-mongodb/start.ts";
+import { serveUntil } from "./serve.ts";
+import { flag, type ServerFlags, toServerOptions, withServerFlags } from "./server-flags.ts";
+import { stopSignal } from "./stop-signal.ts";
+
+export function devCommand(): Command {
+  return withServerFlags(new Command("dev"))
+    .description("serve with a local MongoDB and a demo account")
+    .addOption(flag("--data-dir <folder>", "where the database and credentials.json are kept").default(".messagebox"))
+    .action(dev);
+}
+
+async function dev(flags: ServerFlags & { dataDir: string }): Promise<void> {
+  const options = await toServerOptions(flags);
+  // Before MongoDB is fetched or started, so that the commonest mistake fails at once.
+  await checkPortsAreFree(flags.host, { "--http-port": flags.httpPort, "--grpc-port": flags.grpcPort });
+  const dataDir = resolve(flags.dataDir);
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+
+  const givenUri = process.env.MESSAGEBOX_MONGODB_URI;
+  const local = givenUri ? undefined : await startLocalMongodb(join(dataDir, "mongodb"));
+  try {
+    const server = await startServer({ ...options, mongodbUri: givenUri || (local?.uri ?? "") });
+    const credentialsFile = join(dataDir, "credentials.json");
+    const ends = [stopSignal(), ...(local ? [local.crashed] : [])];
+    const announced = prepareDemo(server.engine.directory, credentialsFile).then(() =>
+      console.log(banner(server, credentialsFile)),
+    );
+    await serveUntil(
+      server,
+      announced.then(() => Promise.race(ends)),
+    );
+  } finally {
+    await local?.stop();
+  }
+}
+
+function banner({ httpUrl, grpcUrl }: RunningServer, credentialsFile: string): string {
+  const deviceKey = `$(node -p 'require(process.argv[1]).device' ${quote([credentialsFile])})`;
+  return `
+Messagebox is ready.
+
+  gRPC-web and JSON   ${httpUrl}
+  gRPC                ${grpcUrl}
+  Keys                ${credentialsFile}
+
+Post a message as the demo device:
+
+  curl ${httpUrl}/messagebox.v1.MessageService/Post -H "Authorization: Bearer ${deviceKey}" -H 'Content-Type: application/json' -d '{"messages":[{"topic":"${demo.topic}","text":"Hello"}]}'
+`;
+}

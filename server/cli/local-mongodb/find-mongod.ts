@@ -1,0 +1,29 @@
+import { join } from "node:path";
+import which from "which";
+import { asError } from "../../base/refusal.ts";
+import { cacheDir, installFromCondaForge } from "../conda.ts";
+
+const downloadVersion = "8.2.1";
+
+/** The path of a `mongod`: the one on PATH, or else conda-forge's, or else MongoDB's own download. */
+export async function findMongod(): Promise<string> {
+  try {
+    return (await which("mongod", { nothrow: true })) ?? (await fromCondaForge()) ?? (await download());
+  } catch (cause) {
+    throw new Error(
+      `Cannot obtain MongoDB: ${asError(cause).message}\n` +
+        "Put mongod 8.0 or later on PATH, or set MESSAGEBOX_MONGODB_URI to a replica set.",
+      { cause },
+    );
+  }
+}
+
+async function fromCondaForge(): Promise<string | undefined> {
+  const programs = await installFromCondaForge("mongodb", ">=8,<9");
+  return programs && which("mongod", { path: programs });
+}
+
+async function download(): Promise<string> {
+  const { MongoBinary } = await import("mongodb-memory-server-core");
+  return MongoBinary.getPath({ version: downloadVersion, downloadDir: join(cacheDir, "mongodb") });
+}

@@ -1,0 +1,35 @@
+import { second } from "../base/clock.ts";
+import { repeat, type Stoppable } from "../base/repeat.ts";
+import { mailboxIdOf } from "../mailbox/ids.ts";
+import { watchDatabase } from "../store/change-stream.ts";
+import type { Engine } from "./parts.ts";
+import { sweep } from "./sweep.ts";
+
+/** Starts all that a server does without being called. None of it grows with the number of idle readers. */
+export function startBackground(engine: Engine): Stoppable {
+  const { directory, dispatcher, editor, inserter, traffic, watch, log } = engine;
+  const logFailure = (err: unknown): void => log.warn({ err }, "acting on a hint failed");
+  const tasks = [
+    watchDatabase(engine, {
+      changeLogged: () => void directory.cache.catchUp().catch(logFailure),
+      segmentChanged(segmentId, hasReady) {
+        editor.forget(segmentId);
+        watch.reread(segmentId).catch(logFailure);
+        if (hasReady) dispatcher.wake(mailboxIdOf(segmentId));
+      },
+    }),
+    repeat(engine, "the sweep", second / 4, (stopped) => sweep(engine, undefined, stopped)),
+    repeat(engine, "reading the change log", second, () => directory.cache.catchUp()),
+    repeat(engine, "the rescan of mailboxes", 2 * second, () => dispatcher.rescan()),
+    repeat(engine, "the rescan of segments", second, () => watch.rescan()),
+    repeat(engine, "saving traffic", 5 * second, traffic.save),
+    repeat(engine, "finishing changes", 5 * second, () => directory.runFollowUps()),
+  ];
+  return {
+    async stop() {
+      await Promise.all([...tasks.map((task) => task.stop()), inserter.idle()]);
+      await editor.idle();
+      await traffic.save().catch((err: unknown) => log.warn({ err }, "saving traffic failed"));
+    },
+  };
+}

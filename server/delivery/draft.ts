@@ -1,0 +1,65 @@
+import { randomId } from "../base/random-id.ts";
+import { invalid, quote } from "../base/refusal.ts";
+import { denied, mayUse } from "../directory/access.ts";
+import type { Caller, Topic } from "../directory/account.ts";
+import type { Directory } from "../directory/directory.ts";
+import { checkName } from "../directory/names.ts";
+import { checkLabel } from "../mailbox/limits.ts";
+import { type Content, checkContent, checkLabels, type Labels } from "../mailbox/message.ts";
+import type { Draft } from "../mailbox/new-segment.ts";
+import type { LeaseTerms } from "../mailbox/run.ts";
+import { findRows } from "../store/directory-queries.ts";
+import type { IdentityRecord } from "../store/directory-records.ts";
+
+/** A message as its sender gave it. */
+export interface NewMessage extends Labels {
+  readonly topic: string;
+  readonly content: Content;
+  readonly key: string;
+  readonly delayMs: number;
+  readonly lifetimeMs: number;
+  readonly owner: string;
+  readonly ownerEndpoint: string;
+  readonly isRequest: boolean;
+}
+
+export function toDraft(
+  { identity }: Caller,
+  message: NewMessage,
+  isRequest: boolean,
+  assignment: LeaseTerms | null,
+): Draft {
+  const { content, type, tags, ref, delayMs, lifetimeMs } = message;
+  checkLabel("key", message.key);
+  if (message.ownerEndpoint && !message.owner) throw invalid("owner_endpoint needs an owner");
+  if (assignment && delayMs > 0) throw invalid("a message cannot have both an owner and a delay");
+  const size = checkContent(content) + checkLabels(message);
+  const envelope = { senderId: identity._id, sender: identity.name, site: identity.site, type, tags, ref };
+  return { envelope, content, size, delayMs, lifetimeMs, isRequest, assignment };
+}
+
+/** The endpoint that is to hold a message: the caller, unless it names another. */
+export async function findHolder(
+  { database }: Directory,
+  { identity, account }: Caller,
+  typed: string,
+): Promise<IdentityRecord | string> {
+  if (!typed) return identity;
+  const name = checkName("owner_endpoint", typed);
+  return (await findRows(database.identities, { account: account.id, name }))[0] ?? name;
+}
+
+/** An unknown name gets the same answer as one without access, so that names cannot be probed. */
+export function assignmentTerms(
+  holder: IdentityRecord | string,
+  topic: Topic,
+  owner: string,
+  durationMs: number,
+): LeaseTerms {
+  checkLabel("owner", owner);
+  if (typeof holder === "string" || !mayUse(holder, topic, "read")) {
+    const name = typeof holder === "string" ? holder : holder.name;
+    throw denied(`${quote(name)} is not an endpoint that may read ${quote(topic.name)}`);
+  }
+  return { id: randomId(), endpointId: holder._id, endpoint: holder.name, reader: "", owner, durationMs };
+}

@@ -1,0 +1,49 @@
+import type { Clock } from "../base/clock.ts";
+import type { Log } from "../base/log.ts";
+import { randomId } from "../base/random-id.ts";
+import { Directory } from "../directory/directory.ts";
+import type { Database } from "../store/database.ts";
+import type { Commit } from "./basics.ts";
+import { DepthGauge } from "./depth-gauge.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Engine } from "./parts.ts";
+import { reconcile } from "./reconcile.ts";
+import { SegmentEditor } from "./segment-editor.ts";
+import { SegmentInserter } from "./segment-inserter.ts";
+import { SegmentWatch } from "./segment-watch.ts";
+import { StreamRegistry } from "./stream-registry.ts";
+import { TrafficMeter } from "./traffic-meter.ts";
+
+/** Builds the parts that hold a server's state, and tells each of what the others do. */
+export function createEngine(database: Database, clock: Clock, log: Log): Engine {
+  const directory = new Directory(database, clock);
+  const basics = { database, clock, log, directory, serverId: randomId() };
+  const editor = new SegmentEditor(basics, onCommit);
+  const writing = { ...basics, editor };
+  const dispatcher = new Dispatcher(writing);
+  const engine: Engine = {
+    ...writing,
+    dispatcher,
+    inserter: new SegmentInserter(writing, dispatcher, onCommit),
+    watch: new SegmentWatch(basics),
+    streams: new StreamRegistry(directory),
+    depth: new DepthGauge(writing),
+    traffic: new TrafficMeter(basics),
+  };
+
+  function onCommit(commit: Commit): void {
+    const { before, after, mailbox } = commit;
+    engine.traffic.count(commit);
+    if (before) engine.watch.changed(after);
+    if (after.runs.some((run) => run.state === "ready")) dispatcher.wake(mailbox.id);
+  }
+
+  directory.reconcile = (subject) => reconcile(engine, subject);
+  directory.cache.listener = {
+    topicChanged: (account, topicId) => dispatcher.mailboxChanged(account, topicId),
+    identityChanged: (id, identity) => dispatcher.identityChanged(id, identity),
+    streamOpened: (opened) => engine.streams.opened(opened),
+    changesMissed: () => dispatcher.closeAll(),
+  };
+  return engine;
+}

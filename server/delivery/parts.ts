@@ -1,0 +1,17 @@
+import type { DepthGauge } from "./depth-gauge.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import type { Writing } from "./segment-editor.ts";
+import type { SegmentInserter } from "./segment-inserter.ts";
+import type { SegmentWatch } from "./segment-watch.ts";
+import type { StreamRegistry } from "./stream-registry.ts";
+import type { TrafficMeter } from "./traffic-meter.ts";
+
+/** The parts of a server that hold state. Each call is a function over these. */
+export interface Engine extends Writing {
+  readonly inserter: SegmentInserter;
+  readonly dispatcher: Dispatcher;
+  readonly watch: SegmentWatch;
+  readonly streams: StreamRegistry;
+  readonly depth: DepthGauge;
+  readonly traffic: TrafficMeter;
+}

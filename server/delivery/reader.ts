@@ -1,0 +1,197 @@
+import { Bell } from "../base/bell.ts";
+import { groupBy } from "../base/group-by.ts";
+import { randomId } from "../base/random-id.ts";
+import { Refusal } from "../base/refusal.ts";
+import type { Caller } from "../directory/account.ts";
+import { type Amount, leaseUnder } from "../mailbox/lease-rules.ts";
+import { limits } from "../mailbox/limits.ts";
+import { ack, giveBack, type Proof } from "../mailbox/receipt-rules.ts";
+import type { Holder } from "../mailbox/run.ts";
+import type { Step, Stepped } from "../mailbox/segment.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
+import { type Leased, sizeOf } from "./leased.ts";
+import type { Writing } from "./segment-editor.ts";
+
+export interface ReaderOptions {
+  /** Asked again whenever the directory changes. Throws if the caller may no longer read. */
+  select(caller: Caller): Mailbox[];
+  /** Whether a new topic can join the selection. */
+  readonly hasPatterns: boolean;
+  readonly holder: Holder;
+  /** Undefined for each mailbox's own setting. */
+  readonly leaseMs: number | undefined;
+  readonly capacity: Amount;
+}
+
+export interface Reservation {
+  readonly amount: Amount;
+}
+
+const frameMessages = limits.batchItems;
+
+/** One open Poll or Subscribe: how much it may still take, and what waits to be sent to it. */
+export class Reader {
+  readonly options: ReaderOptions;
+  /** Rung when there is something to send, a reservation ends, or the reader closes. */
+  readonly bell = new Bell();
+  caller: Caller;
+  mailboxes = new Map<string, Mailbox>();
+  /** False while it resumes, and once it is about to answer. */
+  wantsNew = false;
+  /** Why it was closed. */
+  closed: Error | undefined;
+  onRoom: (() => void) | undefined;
+  onClose: (() => void) | undefined;
+
+  readonly #parts: Writing;
+  readonly #used: Amount = { messages: 0, bytes: 0 };
+  readonly #reservations = new Set<Amount>();
+  readonly #outbox: Leased[] = [];
+
+  constructor(parts: Writing, caller: Caller, options: ReaderOptions) {
+    this.#parts = parts;
+    this.caller = caller;
+    this.options = options;
+  }
+
+  get hasRoom(): boolean {
+    return !this.closed && this.freeMessages > 0 && this.#used.bytes < this.options.capacity.bytes;
+  }
+
+  get freeMessages(): number {
+    return this.options.capacity.messages - this.#used.messages;
+  }
+
+  get hasReservations(): boolean {
+    return this.#reservations.size > 0;
+  }
+
+  get hasDeliveries(): boolean {
+    return this.#outbox.length > 0;
+  }
+
+  leaseStep({ settings }: Mailbox): Step {
+    // A lease that only bridges to an ack on read must be able to lapse.
+    const durationMs = (settings.ackOnRead ? undefined : this.options.leaseMs) ?? settings.leaseMs;
+    return leaseUnder({ ...this.options.holder, id: randomId(), durationMs });
+  }
+
+  /** Adds one message to a reservation, which `receive` or `fail` must end. */
+  reserve(amount: Amount, bytes: number): void {
+    this.#reservations.add(amount);
+    add(amount, 1, bytes);
+    add(this.#used, 1, bytes);
+  }
+
+  receive({ amount }: Reservation, leased: readonly Leased[]): void {
+    this.#reservations.delete(amount);
+    for (const message of leased) {
+      this.#outbox.push(message);
+      add(this.#used, 1, sizeOf(message));
+    }
+    if (this.closed) this.#giveBack(this.#outbox.splice(0));
+    this.free(amount);
+    this.bell.ring();
+  }
+
+  /** The leases may or may not exist, so the call ends, and its client finds out by resuming. */
+  fail(reservation: Reservation, error: Error): void {
+    this.close(error);
+    this.receive(reservation, []);
+  }
+
+  free({ messages, bytes }: Amount): void {
+    const wasFull = !this.hasRoom;
+    add(this.#used, -messages, -bytes);
+    if (wasFull && this.hasRoom) this.onRoom?.();
+  }
+
+  close(reason: Error): void {
+    if (this.closed) return;
+    this.closed = reason;
+    this.#giveBack(this.#outbox.splice(0));
+    this.onClose?.();
+    this.bell.ring();
+  }
+
+  /** Takes the next reply's worth from the outbox. The messages stay counted until they are freed. */
+  async nextFrame(): Promise<Leased[]> {
+    let count = 0;
+    for (let bytes = 0; count < frameMessages && bytes < limits.replyBytes; count++) {
+      const message = this.#outbox[count];
+      if (!message) break;
+      bytes += sizeOf(message);
+    }
+    const frame = this.#outbox.splice(0, count).sort((a, b) => a.run.placeAt - b.run.placeAt);
+    const now = this.#parts.clock.now();
+    const unfit = frame.filter((message) => !this.#mayHandOut(message, now));
+    this.#giveBack(unfit);
+    const fit = unfit.length > 0 ? frame.filter((message) => this.#mayHandOut(message, now)) : frame;
+    const handedOut = fit.some(acksOnRead) ? await this.#ackOnRead(fit) : fit;
+    if (handedOut !== frame) this.free(difference(frame, handedOut));
+    return handedOut;
+  }
+
+  /** A stream that was not read for a while, or a change of the directory, can overtake a lease. */
+  #mayHandOut({ mailbox, run }: Leased, now: number): boolean {
+    const current = this.mailboxes.get(mailbox.id);
+    if (!current || !run.lease) return false;
+    return now < run.lease.endsAt && now < run.expiresAt && (!current.settings.paused || run.lease.resumedBy !== "");
+  }
+
+  /** Only the call whose ack ends a message may hand it out, which makes it at most once. */
+  async #ackOnRead(frame: readonly Leased[]): Promise<Leased[]> {
+    const outcomes = await this.#stepEach(frame.filter(acksOnRead), ack);
+    return frame.flatMap((message) => {
+      const outcome = outcomes.get(message);
+      if (!outcome) return message;
+      return outcome instanceof Refusal || !outcome.changed ? [] : { ...message, run: outcome.run };
+    });
+  }
+
+  #giveBack(messages: readonly Leased[]): void {
+    if (messages.length === 0) return;
+    this.#stepEach(messages, giveBack).catch((err: unknown) => {
+      this.#parts.log.warn({ err }, "undelivered messages stay leased until their leases end");
+    });
+  }
+
+  async #stepEach(
+    messages: readonly Leased[],
+    stepFor: (proof: Proof) => Step,
+  ): Promise<Map<Leased, Stepped | Refusal | undefined>> {
+    const outcomes = new Map<Leased, Stepped | Refusal | undefined>();
+    const groups = [...groupBy(messages, ({ run }) => run).values()];
+    await Promise.all(
+      groups.map(async (group) => {
+        const [{ mailbox, segment, run }] = group;
+        const step = stepFor({ leaseId: run.lease?.id ?? "", endpointId: this.options.holder.endpointId });
+        const stepped = await this.#parts.editor.step(
+          mailbox,
+          segment.id,
+          group.map(({ index }) => index),
+          step,
+        );
+        for (const [position, message] of group.entries()) outcomes.set(message, stepped[position]);
+      }),
+    );
+    return outcomes;
+  }
+}
+
+function acksOnRead({ mailbox, segment }: Leased): boolean {
+  return mailbox.settings.ackOnRead && !segment.request;
+}
+
+function add(amount: Amount, messages: number, bytes: number): void {
+  amount.messages += messages;
+  amount.bytes += bytes;
+}
+
+export function amountOf(messages: readonly Leased[]): Amount {
+  return { messages: messages.length, bytes: messages.reduce((sum, message) => sum + sizeOf(message), 0) };
+}
+
+function difference(all: readonly Leased[], part: readonly Leased[]): Amount {
+  return { messages: all.length - part.length, bytes: amountOf(all).bytes - amountOf(part).bytes };
+}

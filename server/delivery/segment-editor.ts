@@ -1,0 +1,144 @@
+import { LRUCache } from "lru-cache";
+import { type Batcher, batch } from "../base/batch.ts";
+import { groupBy } from "../base/group-by.ts";
+import { Refusal } from "../base/refusal.ts";
+import { hasEnded } from "../mailbox/run.ts";
+import { messageNotFound, type Rule, type Segment, type Step, type Stepped, stepMessages } from "../mailbox/segment.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
+import { advance } from "../mailbox/time-rules.ts";
+import { newVersion, type Versioned } from "../store/segment-document.ts";
+import { readStates } from "../store/segment-reads.ts";
+import { type Swap, swapSegments } from "../store/segment-writes.ts";
+import type { Basics, Commit } from "./basics.ts";
+
+export interface Writing extends Basics {
+  readonly editor: SegmentEditor;
+}
+
+export interface Edited<Result> {
+  readonly segment: Segment;
+  readonly result: Result;
+}
+
+interface Edit {
+  readonly mailbox: Mailbox;
+  readonly segmentId: string;
+  readonly rule: Rule<unknown>;
+}
+
+interface Attempt extends Swap {
+  readonly mailbox: Mailbox;
+  readonly results: Map<Edit, unknown>;
+}
+
+/** Each lost race is another server's progress, so this many in a row means that something is wrong. */
+const maxAttempts = 100;
+
+/**
+ * The one way to change a stored segment: apply pure rules to its last known state, and store the
+ * result by compare-and-set. Edits that arrive during a write share the next one.
+ */
+export class SegmentEditor {
+  readonly #basics: Basics;
+  readonly #onCommit: (commit: Commit) => void;
+  readonly #edits: Batcher<Edit, Edited<unknown> | undefined> = batch({
+    maxItems: 1000,
+    run: (edits) => this.#commit(edits),
+  });
+  /** Only a guess that saves a read: a wrong one loses the compare-and-set. */
+  readonly #known = new LRUCache<string, Versioned>({ maxSize: 64 * 1024 * 1024, sizeCalculation: roughBytes });
+
+  constructor(basics: Basics, onCommit: (commit: Commit) => void) {
+    this.#basics = basics;
+    this.#onCommit = onCommit;
+  }
+
+  /** Resolves after the majority commit, or with undefined if there is no such segment. */
+  edit<Result>(mailbox: Mailbox, segmentId: string, rule: Rule<Result>): Promise<Edited<Result> | undefined> {
+    return this.#edits.add({ mailbox, segmentId, rule }) as Promise<Edited<Result> | undefined>;
+  }
+
+  /** Gives one outcome for each index. */
+  async step(
+    mailbox: Mailbox,
+    segmentId: string,
+    indexes: readonly number[],
+    step: Step,
+  ): Promise<(Stepped | Refusal)[]> {
+    const edited = await this.edit(mailbox, segmentId, stepMessages(indexes, step));
+    return edited?.result ?? indexes.map(messageNotFound);
+  }
+
+  /** Stores what time has done to the segment. */
+  async refresh(mailbox: Mailbox, segmentId: string): Promise<Segment | undefined> {
+    return (await this.edit(mailbox, segmentId, (segment) => ({ segment, result: undefined })))?.segment;
+  }
+
+  /** Takes a state that the caller has read anyway. One already known came from a write, and may be newer. */
+  learn(state: Versioned): void {
+    if (!this.#known.has(state.segment.id)) this.#known.set(state.segment.id, state);
+  }
+
+  forget(segmentId: string): void {
+    this.#known.delete(segmentId);
+  }
+
+  idle(): Promise<void> {
+    return this.#edits.idle();
+  }
+
+  async #commit(edits: Edit[]): Promise<(Edited<unknown> | Error | undefined)[]> {
+    const pending = groupBy(edits, (edit) => edit.segmentId);
+    const outcomes = new Map<Edit, Edited<unknown> | Error>();
+    for (let round = 0; round < maxAttempts && pending.size > 0; round++) {
+      const states = await this.#statesOf([...pending.keys()]);
+      const attempts: Attempt[] = [];
+      for (const [id, group] of pending) {
+        const state = states.get(id);
+        if (state) attempts.push(this.#apply(state, group));
+        else pending.delete(id);
+        this.forget(id);
+      }
+      const matched = attempts.length > 0 ? await swapSegments(this.#basics.database, attempts) : [];
+      for (const { mailbox, before, after, results } of attempts.filter((_, position) => matched[position])) {
+        const { segment } = after;
+        pending.delete(segment.id);
+        if (!segment.runs.every(hasEnded)) this.#known.set(segment.id, after);
+        if (after !== before) this.#onCommit({ mailbox, before: before.segment, after: segment });
+        for (const [edit, result] of results) outcomes.set(edit, { segment, result });
+      }
+    }
+    for (const edit of [...pending.values()].flat()) {
+      outcomes.set(edit, new Refusal("OVERLOADED", "other servers keep changing these messages; try again"));
+    }
+    return edits.map((edit) => outcomes.get(edit));
+  }
+
+  async #statesOf(ids: readonly string[]): Promise<Map<string, Versioned | undefined>> {
+    const states = new Map(ids.map((id) => [id, this.#known.get(id)]));
+    const unknown = ids.filter((id) => !states.get(id));
+    if (unknown.length === 0) return states;
+    for (const state of await readStates(this.#basics.database, unknown, "uncommitted"))
+      states.set(state.segment.id, state);
+    return states;
+  }
+
+  #apply(before: Versioned, edits: readonly [Edit, ...Edit[]]): Attempt {
+    const now = this.#basics.clock.now();
+    const results = new Map<Edit, unknown>();
+    let { segment } = before;
+    for (const edit of edits) {
+      const moment = { now, settings: edit.mailbox.settings };
+      const applied = edit.rule(advance(segment, moment), moment);
+      segment = applied.segment;
+      results.set(edit, applied.result);
+    }
+    const after = segment === before.segment ? before : { segment, version: newVersion(this.#basics.serverId) };
+    return { mailbox: edits[0].mailbox, before, after, results };
+  }
+}
+
+function roughBytes({ segment }: Versioned): number {
+  const events = segment.runs.reduce((sum, run) => sum + run.timeline.length, 0);
+  return 500 + 8 * segment.sizes.length + 400 * segment.runs.length + 200 * events;
+}

@@ -1,0 +1,51 @@
+import type { Amount, Choice } from "../mailbox/lease-rules.ts";
+import type { Segment } from "../mailbox/segment.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
+import type { Reader, Reservation } from "./reader.ts";
+
+export interface Candidate {
+  readonly mailbox: Mailbox;
+  readonly segment: Segment;
+}
+
+/** A part of one segment that is set aside for one reader, until its write is over. */
+export interface Share extends Candidate, Reservation {
+  readonly reader: Reader;
+}
+
+/** Deals the chosen messages out, oldest first, filling one reader after another. */
+export function allot(
+  candidates: readonly Candidate[],
+  choose: Choice,
+  now: number,
+  readers: Iterator<Reader, void>,
+): { shares: Share[]; hasLeftover: boolean } {
+  const runs = candidates
+    .flatMap((candidate) => choose(candidate.segment, now).map((run) => ({ candidate, run })))
+    .sort((a, b) => a.run.placeAt - b.run.placeAt || compare(a.candidate.segment.id, b.candidate.segment.id));
+  const shares: Share[] = [];
+  const amounts = new Map<Candidate, Amount>();
+  let reader: Reader | undefined;
+  for (const { candidate, run } of runs) {
+    for (let index = run.from; index < run.to; index++) {
+      while (!reader?.hasRoom) {
+        const next = readers.next();
+        if (next.done) return { shares, hasLeftover: true };
+        reader = next.value;
+        amounts.clear();
+      }
+      let amount = amounts.get(candidate);
+      if (!amount) {
+        amount = { messages: 0, bytes: 0 };
+        amounts.set(candidate, amount);
+        shares.push({ ...candidate, reader, amount });
+      }
+      reader.reserve(amount, candidate.segment.sizes[index] ?? 0);
+    }
+  }
+  return { shares, hasLeftover: false };
+}
+
+function compare(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

@@ -1,0 +1,63 @@
+import { asError, Refusal } from "../base/refusal.ts";
+import type { Caller } from "../directory/account.ts";
+import { Holdings } from "./holdings.ts";
+import type { Leased } from "./leased.ts";
+import { openReader, type ReadOptions } from "./open-reader.ts";
+import type { Engine } from "./parts.ts";
+import type { Reader } from "./reader.ts";
+import { resume } from "./resume.ts";
+
+export interface SubscribeOptions extends ReadOptions {
+  readonly heartbeatMs: number;
+}
+
+/**
+ * Yields frames, an empty one first and as each heartbeat. Everything is let go when the reader
+ * closes rather than in `finally`, which a generator that nobody pulls from never reaches.
+ */
+export async function* subscribe(
+  engine: Engine,
+  caller: Caller,
+  options: SubscribeOptions,
+  signal: AbortSignal,
+): AsyncGenerator<Leased[]> {
+  const { clock } = engine;
+  const cleanUps: (() => void)[] = [];
+  const reader = await openReader(engine, caller, options, signal, cleanUps);
+  const holdings = new Holdings(engine.watch, reader);
+  cleanUps.push(() => holdings.clear());
+  try {
+    if (options.reader && !reader.closed) await engine.streams.register(reader, cleanUps);
+    start(engine, reader, options.resume, cleanUps).catch((error: unknown) => reader.close(asError(error)));
+
+    for (let heartbeatAt = 0; !reader.closed; ) {
+      if (!reader.hasDeliveries && clock.now() < heartbeatAt) {
+        await reader.bell.wait(clock, heartbeatAt);
+        continue;
+      }
+      const frame = await reader.nextFrame();
+      holdings.add(frame);
+      heartbeatAt = clock.now() + options.heartbeatMs;
+      yield frame;
+    }
+    throw reader.closed;
+  } finally {
+    reader.close(new Refusal("UNAVAILABLE", "the stream has ended"));
+  }
+}
+
+async function start(engine: Engine, reader: Reader, resumes: boolean, cleanUps: (() => void)[]): Promise<void> {
+  if (resumes) {
+    cleanUps.push(() => reader.onRoom?.());
+    await resume(engine, reader, async () => {
+      if (!reader.hasRoom && !reader.closed) {
+        await new Promise<void>((resolve) => {
+          reader.onRoom = resolve;
+        });
+      }
+      return !reader.closed;
+    });
+  }
+  reader.onRoom = () => engine.dispatcher.fillSoon(reader);
+  await engine.dispatcher.look(reader);
+}

@@ -1,0 +1,167 @@
+import { invalid, quote } from "../base/refusal.ts";
+import { checkLimit } from "../mailbox/limits.ts";
+import { deleteRow, listNamed, type Patch, patchRow } from "../store/directory-queries.ts";
+import type { Grant, IdentityRecord } from "../store/directory-records.ts";
+import { checkAdmin, covers, denied } from "./access.ts";
+import type { Caller } from "./account.ts";
+import type { Directory } from "./directory.ts";
+import { hashKey, newKey } from "./keys.ts";
+import { checkName } from "./names.ts";
+import { createRecord, getRecord, newRecord, notFound } from "./records.ts";
+import { getSite } from "./sites.ts";
+import { findTopic } from "./topic-lookup.ts";
+
+/** Endpoints and admin keys share their names, so that a sender's name means one thing. */
+export const groups = {
+  endpoint: ["device", "backend"],
+  "admin key": ["admin"],
+  "endpoint or admin key": ["device", "backend", "admin"],
+} as const;
+export type Group = keyof typeof groups;
+
+export interface NamedGrant extends Omit<Grant, "topicId"> {
+  readonly topic: string;
+}
+
+/** What an admin can change about an endpoint. */
+export interface Profile {
+  readonly grants?: readonly NamedGrant[] | undefined;
+  readonly manageTopics?: boolean | undefined;
+}
+
+type NewIdentity = Pick<IdentityRecord, "kind" | "name" | "site">;
+
+export interface IdentityWithKey {
+  readonly identity: IdentityRecord;
+  readonly key: string;
+}
+
+export async function createIdentity(
+  directory: Directory,
+  caller: Caller,
+  { kind, name, site: typedSite, ...profile }: NewIdentity & Profile,
+): Promise<IdentityWithKey> {
+  const site = typedSite && checkName("the site's name", typedSite);
+  checkAdmin(caller.identity, site);
+  if (site) await getSite(directory, caller.account.id, site);
+  else if (kind === "device") throw invalid("a device needs a site");
+  const checked = await checkProfile(directory, caller, { kind, site }, profile);
+  return insertIdentity(directory, caller.account.id, { kind, name, site, ...checked });
+}
+
+export async function insertIdentity(
+  directory: Directory,
+  accountId: string,
+  { name, site, ...rest }: NewIdentity & Partial<IdentityRecord>,
+): Promise<IdentityWithKey> {
+  const key = newKey();
+  const record = {
+    ...newRecord(directory, accountId, site, checkName("the name", name)),
+    ...rest,
+    keyHash: hashKey(key),
+  };
+  return { identity: await createRecord(directory.database.identities, "endpoint or admin key", record), key };
+}
+
+/** What lies outside a site manager's site does not exist for it. */
+export async function getIdentity(
+  { database }: Directory,
+  caller: Caller,
+  group: Group,
+  name: string,
+): Promise<IdentityRecord> {
+  checkAdmin(caller.identity, caller.identity.site);
+  const found = await getRecord(database.identities, group, caller.account.id, name);
+  const isInGroup = groups[group].some((kind) => kind === found.kind);
+  if (!isInGroup || !covers(caller.identity, found.site)) throw notFound(group, name);
+  return found;
+}
+
+export function listIdentities(
+  { database }: Directory,
+  { identity, account }: Caller,
+  query: { group: Group; site: string; after: string; limit: number },
+): Promise<IdentityRecord[]> {
+  const site = query.site ? checkName("the site's name", query.site) : identity.site;
+  checkAdmin(identity, site);
+  return listNamed(database.identities, { ...query, account: account.id, site, kinds: groups[query.group] });
+}
+
+export async function updateProfile(
+  directory: Directory,
+  caller: Caller,
+  name: string,
+  profile: Profile,
+): Promise<IdentityRecord> {
+  const endpoint = await getIdentity(directory, caller, "endpoint", name);
+  return patchIdentity(directory, endpoint, await checkProfile(directory, caller, endpoint, profile));
+}
+
+export async function deleteIdentity(directory: Directory, caller: Caller, group: Group, name: string): Promise<void> {
+  const { _id, account } = await getOther(directory, caller, group, name);
+  await directory.change({ kind: "identity", account, id: _id }, () => deleteRow(directory.database.identities, _id));
+}
+
+export async function rotateKey(directory: Directory, caller: Caller, name: string): Promise<string> {
+  const key = newKey();
+  await patchIdentity(directory, await getIdentity(directory, caller, "endpoint or admin key", name), {
+    keyHash: hashKey(key),
+  });
+  return key;
+}
+
+const keyChanges = {
+  disable: { disabled: true },
+  enable: { disabled: undefined },
+  revoke: { keyHash: undefined },
+} as const;
+
+export async function changeKey(
+  directory: Directory,
+  caller: Caller,
+  name: string,
+  change: keyof typeof keyChanges,
+): Promise<void> {
+  await patchIdentity(directory, await getOther(directory, caller, "endpoint or admin key", name), keyChanges[change]);
+}
+
+async function getOther(directory: Directory, caller: Caller, group: Group, name: string): Promise<IdentityRecord> {
+  const found = await getIdentity(directory, caller, group, name);
+  if (found._id === caller.identity._id) throw denied("a key cannot do this to itself, which could lock everyone out");
+  return found;
+}
+
+export async function patchIdentity(
+  directory: Directory,
+  { _id, account, name }: IdentityRecord,
+  patch: Patch,
+): Promise<IdentityRecord> {
+  const subject = { kind: "identity", account, id: _id } as const;
+  const updated = await directory.change(subject, () => patchRow(directory.database.identities, _id, patch));
+  if (!updated) throw notFound("endpoint or admin key", name);
+  return updated;
+}
+
+async function checkProfile(
+  directory: Directory,
+  caller: Caller,
+  { kind, site }: Pick<IdentityRecord, "kind" | "site">,
+  profile: Profile,
+): Promise<Pick<IdentityRecord, "grants" | "manageTopics">> {
+  if (profile.manageTopics && kind !== "backend") throw invalid("only a back-end can be given manage_topics");
+  checkLimit("grants", profile.grants?.length ?? 0, "batchItems");
+  const grants: Grant[] = [];
+  for (const { topic: name, post, read } of profile.grants ?? []) {
+    const topic = await findTopic(directory, caller, name);
+    // Or a site manager could reach the account's topics through an endpoint of its own making.
+    checkAdmin(caller.identity, topic.site);
+    if (site && topic.site && topic.site !== site)
+      throw invalid(`${quote(topic.name)} is in another site than the endpoint`);
+    if (!post && !read) throw invalid(`the grant on ${quote(topic.name)} allows neither post nor read`);
+    grants.push({ topicId: topic.id, post, read });
+  }
+  return {
+    ...("grants" in profile && { grants }),
+    ...("manageTopics" in profile && { manageTopics: profile.manageTopics ?? false }),
+  };
+}

@@ -1,0 +1,61 @@
+import { day, hour, minute, second } from "../base/clock.ts";
+import { invalid, Refusal } from "../base/refusal.ts";
+
+const kibibyte = 1024;
+const mebibyte = 1024 * kibibyte;
+
+/** Every limit that a caller can meet. GetSettings reports them under these names. */
+export const limits = {
+  headersPerMessage: 10,
+  messageBytes: mebibyte,
+  tagsPerMessage: 100,
+  /** A key, type, tag, ref, owner, reader or header name. */
+  labelBytes: 256,
+  nameBytes: 200,
+  topicsPerAccount: 1000,
+  /** Messages, receipts, ids, topics, grants or readers in one list. */
+  batchItems: 1000,
+  /** Room for a message of control characters as JSON, where each takes six bytes. */
+  callBytes: 8 * mebibyte,
+  /** A reply passes this by at most one message, which keeps it under gRPC's usual 4 MiB. */
+  replyBytes: 2 * mebibyte,
+  unackedMessages: 10_000,
+  unackedBytes: 64 * mebibyte,
+  waitMs: 5 * minute,
+  minHeartbeatMs: second,
+  minLeaseMs: second,
+  leaseMs: 12 * hour,
+  delayMs: 366 * day,
+  /** Also the longest history. */
+  lifetimeMs: 3660 * day,
+  errorCharacters: 256,
+  timelineEvents: 32,
+} as const;
+
+export type LimitName = keyof typeof limits;
+
+export function checkLimit(what: string, value: number, limit: LimitName): void {
+  if (value > limits[limit]) throw overLimit(what, value, limit);
+}
+
+export function overLimit(what: string, value: number, limit: LimitName): Refusal {
+  return new Refusal("LIMIT_EXCEEDED", `${what}: ${value} is above the limit of ${limits[limit]} (${limit})`);
+}
+
+/** Returns the label's size in bytes. */
+export function checkLabel(what: string, label: string): number {
+  if (label === "") return 0;
+  const bytes = Buffer.byteLength(label);
+  checkLimit(`bytes in ${what}`, bytes, "labelBytes");
+  return bytes;
+}
+
+export function checkBatch(what: string, items: readonly unknown[]): void {
+  if (items.length === 0) throw invalid(`${what} must not be empty`);
+  checkLimit(what, items.length, "batchItems");
+}
+
+/** An error text is cut rather than refused: a long stack trace must not keep a failure from being reported. */
+export function cutShort(error: string): string {
+  return error.slice(0, limits.errorCharacters).toWellFormed();
+}

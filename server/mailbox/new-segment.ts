@@ -1,0 +1,92 @@
+import type { Content, Envelope } from "./message.ts";
+import { type LeaseTerms, lease, type Moment, type Run } from "./run.ts";
+import type { Segment } from "./segment.ts";
+
+/** Beyond these, updates of a segment's document get slow. A larger message is a segment of one. */
+const maxSegmentMessages = 256;
+const maxSegmentBytes = 256 * 1024;
+
+/** A message that has passed its checks and is not stored yet. */
+export interface Draft {
+  readonly envelope: Envelope;
+  readonly content: Content;
+  readonly size: number;
+  readonly delayMs: number;
+  readonly lifetimeMs: number;
+  readonly isRequest: boolean;
+  /** Set to store it already held. */
+  readonly assignment: LeaseTerms | null;
+}
+
+/**
+ * Cuts consecutive items into groups that each fit one segment. `belongsWith` can cut more often.
+ * Stored batch keys depend on where this cuts, so the bounds above are part of the data format.
+ */
+export function packIntoSegments<Item>(
+  items: readonly Item[],
+  draftsOf: (item: Item) => readonly Draft[],
+  belongsWith: (item: Item, first: Item) => boolean = () => true,
+): [Item, ...Item[]][] {
+  const groups: [Item, ...Item[]][] = [];
+  let messages = 0;
+  let bytes = 0;
+  for (const item of items) {
+    const drafts = draftsOf(item);
+    const size = drafts.reduce((sum, draft) => sum + draft.size, 0);
+    // A request fills a segment by itself.
+    const count = drafts[0]?.isRequest ? maxSegmentMessages : drafts.length;
+    const group = groups.at(-1);
+    messages += count;
+    bytes += size;
+    if (group && messages <= maxSegmentMessages && bytes <= maxSegmentBytes && belongsWith(item, group[0])) {
+      group.push(item);
+    } else {
+      groups.push([item]);
+      messages = count;
+      bytes = size;
+    }
+  }
+  return groups;
+}
+
+export function newSegment(id: string, drafts: readonly Draft[], moment: Moment): Segment {
+  const runs: Run[] = [];
+  let from = 0;
+  drafts.forEach((draft, index) => {
+    const next = drafts[index + 1];
+    if (next && startsAlike(draft, next)) return;
+    runs.push(newRun(from, index + 1, draft, moment));
+    from = index + 1;
+  });
+  const [first] = drafts;
+  return {
+    id,
+    postedAt: moment.now,
+    sizes: drafts.map((draft) => draft.size),
+    runs,
+    request: first?.isRequest ? { senderId: first.envelope.senderId, answer: null } : null,
+  };
+}
+
+function startsAlike(a: Draft, b: Draft): boolean {
+  return a.delayMs === b.delayMs && a.lifetimeMs === b.lifetimeMs && a.assignment === b.assignment;
+}
+
+function newRun(from: number, to: number, draft: Draft, { now, settings }: Moment): Run {
+  const readyAt = now + draft.delayMs;
+  const run: Run = {
+    from,
+    to,
+    state: draft.delayMs > 0 ? "delayed" : "ready",
+    placeAt: readyAt,
+    readyAt,
+    expiresAt: readyAt + Math.min(draft.lifetimeMs, settings.lifetimeMs),
+    forgetAt: Infinity,
+    deliveries: 0,
+    failures: 0,
+    lease: null,
+    hasContent: true,
+    timeline: [],
+  };
+  return draft.assignment ? lease(run, draft.assignment, now) : run;
+}

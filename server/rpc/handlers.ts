@@ -1,0 +1,25 @@
+import type {
+  DescMethodServerStreaming,
+  DescMethodUnary,
+  DescService,
+  MessageInitShape,
+  MessageShape,
+} from "@bufbuild/protobuf";
+import type { Caller } from "../directory/account.ts";
+
+export interface Call {
+  readonly caller: Caller;
+  /** Fires when the client leaves or the server drains. */
+  readonly signal: AbortSignal;
+  /** For a fault that fails one item of a batch, and so is not thrown. */
+  logFault(fault: Error): void;
+}
+
+/** A service's handlers, written once and mounted on every transport. */
+export type Handlers<Service extends DescService> = {
+  [Name in keyof Service["method"]]: Service["method"][Name] extends DescMethodUnary<infer In, infer Out>
+    ? (request: MessageShape<In>, call: Call) => Promise<MessageInitShape<Out>>
+    : Service["method"][Name] extends DescMethodServerStreaming<infer In, infer Out>
+      ? (request: MessageShape<In>, call: Call) => AsyncIterable<MessageInitShape<Out>>
+      : never;
+};

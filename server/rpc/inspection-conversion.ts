@@ -1,0 +1,113 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { timestampMs } from "@bufbuild/protobuf/wkt";
+import {
+  EventKind,
+  type GetMessageResponseSchema,
+  type MailboxStatsSchema,
+  type MessageFilter,
+  MessageState,
+} from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
+import type { Inspected } from "../delivery/inspect.ts";
+import { sizeOf } from "../delivery/leased.ts";
+import type { MailboxStats } from "../delivery/overview.ts";
+import type { Selection } from "../delivery/scan.ts";
+import type { Caller } from "../directory/account.ts";
+import { checkName } from "../directory/names.ts";
+import { everyMessage } from "../mailbox/filter.ts";
+import { parseMessageId, receipt } from "../mailbox/ids.ts";
+import { checkLabel, checkLimit } from "../mailbox/limits.ts";
+import { liveLease } from "../mailbox/run.ts";
+import type { Traffic } from "../mailbox/traffic.ts";
+import { toWireMessage } from "./message-conversion.ts";
+import { enumTable, toDuration, toTimestamp } from "./scalars.ts";
+
+const states = enumTable("state", {
+  delayed: MessageState.DELAYED,
+  ready: MessageState.READY,
+  leased: MessageState.LEASED,
+  dead: MessageState.DEAD,
+  acked: MessageState.ACKED,
+  expired: MessageState.EXPIRED,
+  deleted: MessageState.DELETED,
+});
+
+const eventKinds = enumTable("event", {
+  posted: EventKind.POSTED,
+  delivered: EventKind.DELIVERED,
+  lapsed: EventKind.LAPSED,
+  released: EventKind.RELEASED,
+  failed: EventKind.FAILED,
+  died: EventKind.DIED,
+  redriven: EventKind.REDRIVEN,
+  acked: EventKind.ACKED,
+  expired: EventKind.EXPIRED,
+  deleted: EventKind.DELETED,
+  cancelled: EventKind.CANCELLED,
+});
+
+export function toSelection(filter: MessageFilter | undefined): Selection {
+  if (!filter) return { topics: [], ids: [], filter: everyMessage };
+  for (const list of ["ids", "senders", "states"] as const) checkLimit(list, filter[list].length, "batchItems");
+  for (const label of ["type", "ref", "owner"] as const) checkLabel(label, filter[label]);
+  return {
+    topics: filter.topics,
+    ids: filter.ids.map(parseMessageId),
+    filter: {
+      states: [...new Set(filter.states.map(states.fromWire))],
+      senders: filter.senders.map((sender) => checkName("a sender's name", sender)),
+      type: filter.type,
+      ref: filter.ref,
+      owner: filter.owner,
+      startAt: filter.startTime ? timestampMs(filter.startTime) : everyMessage.startAt,
+      endAt: filter.endTime ? timestampMs(filter.endTime) : everyMessage.endAt,
+    },
+  };
+}
+
+export function toMessageInfo(
+  { identity }: Caller,
+  inspected: Inspected,
+): MessageInitShape<typeof GetMessageResponseSchema> {
+  const { run, segment, envelope, content } = inspected;
+  const message = toWireMessage(inspected, content);
+  const held = liveLease(run);
+  const posted = { kind: "posted", at: segment.postedAt, endpoint: envelope.sender } as const;
+  return {
+    message,
+    state: states.toWire(run.state),
+    owner: held?.owner,
+    ownerEndpoint: held?.endpoint,
+    receipt: held?.endpointId === identity._id ? receipt(message.id, held.id) : "",
+    deliveries: run.deliveries,
+    failures: run.failures,
+    timeline: [posted, ...run.timeline].map(({ kind, at, ...rest }) => ({
+      ...rest,
+      kind: eventKinds.toWire(kind),
+      time: toTimestamp(at),
+    })),
+    bodyKept: content !== undefined,
+    size: sizeOf(inspected),
+    readyTime: toTimestamp(run.state === "delayed" ? run.readyAt : Infinity),
+    leaseEndTime: toTimestamp(held?.endsAt ?? Infinity),
+    expireTime: toTimestamp(run.expiresAt),
+  };
+}
+
+export function toWireStats(stats: MailboxStats, now: number): MessageInitShape<typeof MailboxStatsSchema> {
+  const { delayed, ready, leased, dead, oldestAt } = stats.backlog;
+  return {
+    topic: stats.mailbox.name,
+    delayed,
+    ready,
+    leased,
+    dead,
+    oldestAge: toDuration(now - oldestAt),
+    lastHour: toWireTraffic(stats.lastHour),
+    lastDay: toWireTraffic(stats.lastDay),
+    lastMonth: toWireTraffic(stats.lastMonth),
+  };
+}
+
+function toWireTraffic(traffic: Traffic): Record<string, bigint> {
+  return Object.fromEntries(Object.entries(traffic).map(([kind, count]) => [kind, BigInt(count)]));
+}

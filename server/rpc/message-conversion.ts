@@ -1,0 +1,91 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import type * as wire from "../../sdk/gen/messagebox/v1/message_pb.ts";
+import { Outcome } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
+import type { NewMessage } from "../delivery/draft.ts";
+import type { Leased, StoredMessage } from "../delivery/leased.ts";
+import type { RequestResult } from "../delivery/request.ts";
+import { messageId, receipt } from "../mailbox/ids.ts";
+import type { Body, Content } from "../mailbox/message.ts";
+import { liveLease } from "../mailbox/run.ts";
+import { enumTable, toDuration, toLifetimeMs, toMs } from "./scalars.ts";
+
+const outcomes = enumTable("outcome", {
+  pending: Outcome.PENDING,
+  answered: Outcome.ANSWERED,
+  refused: Outcome.REFUSED,
+  notPickedUp: Outcome.NOT_PICKED_UP,
+  unanswered: Outcome.UNANSWERED,
+});
+
+export function toContent({ headers, body }: Pick<wire.Response, "headers" | "body">): Content {
+  return { headers: Object.entries(headers), body: body.value ?? null };
+}
+
+export function toNewMessage(message: wire.NewMessage): NewMessage {
+  const { topic, key, type, tags, ref, owner, ownerEndpoint } = message;
+  return {
+    topic,
+    key,
+    type,
+    tags,
+    ref,
+    owner,
+    ownerEndpoint,
+    content: toContent(message),
+    delayMs: toMs("delay", message.delay, "delayMs") ?? 0,
+    lifetimeMs: toLifetimeMs(message.lifetime) ?? Infinity,
+    isRequest: false,
+  };
+}
+
+function toWireBody(body: Body): wire.Message["body"] {
+  if (body === null) return { case: undefined };
+  return typeof body === "string" ? { case: "text", value: body } : { case: "data", value: body };
+}
+
+/** Builds the message whole, type name included, which spares `create` a copy on the hot path. */
+export function toWireMessage(
+  { mailbox, segment, index, envelope }: StoredMessage,
+  content: Content | undefined,
+): wire.Message {
+  return {
+    $typeName: "messagebox.v1.Message",
+    id: messageId(segment.id, index),
+    topic: mailbox.name,
+    sender: envelope.sender,
+    site: envelope.site,
+    postTime: timestampFromMs(segment.postedAt),
+    headers: Object.fromEntries(content?.headers ?? []),
+    body: toWireBody(content?.body ?? null),
+    type: envelope.type,
+    tags: envelope.tags as string[],
+    ref: envelope.ref,
+    request: segment.request !== null,
+  };
+}
+
+export function toDelivery(leased: Leased, now: number): wire.Delivery {
+  const message = toWireMessage(leased, leased.content);
+  const held = liveLease(leased.run);
+  return {
+    $typeName: "messagebox.v1.Delivery",
+    message,
+    receipt: held ? receipt(message.id, held.id) : "",
+    attempt: leased.run.deliveries,
+    lease: held ? toDuration(held.endsAt - now) : undefined,
+  };
+}
+
+export function toWireOutcome({ id, outcome }: RequestResult): {
+  id: string;
+  outcome: Outcome;
+  response?: MessageInitShape<typeof wire.ResponseSchema>;
+  refusal?: string;
+} {
+  const known = { id, outcome: outcomes.toWire(outcome.kind) };
+  if (outcome.kind === "refused") return { ...known, refusal: outcome.refusal };
+  if (outcome.kind !== "answered") return known;
+  const { headers, body } = outcome.response;
+  return { ...known, response: { headers: Object.fromEntries(headers), body: toWireBody(body) } };
+}

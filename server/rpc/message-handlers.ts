@@ -1,0 +1,131 @@
+import {
+  AckResponseSchema,
+  ExtendResponseSchema,
+  type MessageService,
+  type PollRequest,
+  PostResponseSchema,
+  ReleaseResponseSchema,
+  type SubscribeRequest,
+} from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
+import { second } from "../base/clock.ts";
+import { attempt, invalid } from "../base/refusal.ts";
+import type { Leased } from "../delivery/leased.ts";
+import type { ReadOptions } from "../delivery/open-reader.ts";
+import type { Engine } from "../delivery/parts.ts";
+import { poll } from "../delivery/poll.ts";
+import { post } from "../delivery/post.ts";
+import { releaseReader } from "../delivery/release-leases.ts";
+import { awaitOutcome, request, respond } from "../delivery/request.ts";
+import { settle } from "../delivery/settle.ts";
+import { subscribe } from "../delivery/subscribe.ts";
+import { checkBatch, limits } from "../mailbox/limits.ts";
+import { ack, extend, release } from "../mailbox/receipt-rules.ts";
+import { batchReply, itemsReply } from "./errors.ts";
+import type { Handlers } from "./handlers.ts";
+import { toContent, toDelivery, toNewMessage, toWireOutcome } from "./message-conversion.ts";
+import { toCount, toLeaseMs, toMs } from "./scalars.ts";
+
+const defaults = {
+  requestWaitMs: 30 * second,
+  heartbeatMs: 30 * second,
+  unackedMessages: 100,
+  unackedBytes: 8 * 1024 * 1024,
+} as const;
+
+export function messageHandlers(engine: Engine): Handlers<typeof MessageService> {
+  function toDeliveries(frame: readonly Leased[]) {
+    const now = engine.clock.now();
+    return { deliveries: frame.map((leased) => toDelivery(leased, now)) };
+  }
+
+  return {
+    async post({ messages, key }, call) {
+      checkBatch("messages", messages);
+      const converted = messages.map((message) => attempt(() => toNewMessage(message)));
+      return batchReply(PostResponseSchema, await post(engine, call.caller, converted, key), call, (posted) => posted);
+    },
+
+    async poll(request, { caller, signal }) {
+      const capacity = {
+        messages: toCount("max_messages", request.maxMessages, "batchItems", 1),
+        bytes: limits.replyBytes,
+      };
+      const waitMs = toMs("wait", request.wait, "waitMs") ?? 0;
+      return toDeliveries(await poll(engine, caller, { ...toReadOptions(request), capacity, waitMs }, signal));
+    },
+
+    async *subscribe(request, { caller, signal }) {
+      const capacity = {
+        messages: toCount(
+          "max_unacked_messages",
+          request.maxUnackedMessages,
+          "unackedMessages",
+          defaults.unackedMessages,
+        ),
+        bytes: toCount("max_unacked_bytes", request.maxUnackedBytes, "unackedBytes", defaults.unackedBytes),
+      };
+      const heartbeatMs = toMs("heartbeat", request.heartbeat, "waitMs", limits.minHeartbeatMs) ?? defaults.heartbeatMs;
+      const frames = subscribe(engine, caller, { ...toReadOptions(request), capacity, heartbeatMs }, signal);
+      for await (const frame of frames) yield toDeliveries(frame);
+    },
+
+    async ack({ receipts }, call) {
+      return itemsReply(AckResponseSchema, await settle(engine, call.caller, receipts, ack), call);
+    },
+
+    async release({ receipts, error, delay, reject, reader }, call) {
+      if (reader) {
+        if (receipts.length > 0 || error || delay || reject) throw invalid("give either a reader or receipts");
+        await releaseReader(engine, call.caller, reader);
+        return {};
+      }
+      const options = { error, reject, delayMs: toMs("delay", delay, "delayMs") };
+      return itemsReply(
+        ReleaseResponseSchema,
+        await settle(engine, call.caller, receipts, (proof) => release(proof, options)),
+        call,
+      );
+    },
+
+    async extend({ receipts, lease }, call) {
+      const leaseMs = toLeaseMs(lease);
+      return itemsReply(
+        ExtendResponseSchema,
+        await settle(engine, call.caller, receipts, (proof) => extend(proof, leaseMs)),
+        call,
+      );
+    },
+
+    async request({ message, wait }, { caller, signal }) {
+      if (!message) throw invalid("message must be given");
+      const waitMs = toMs("wait", wait, "waitMs") ?? defaults.requestWaitMs;
+      if (waitMs === 0 && !message.lifetime) throw invalid("a request that does not wait needs a lifetime");
+      const asked = { ...toNewMessage(message), isRequest: true, ...(!message.lifetime && { lifetimeMs: waitMs }) };
+      return toWireOutcome(await request(engine, caller, asked, waitMs, signal));
+    },
+
+    async respond({ receipt, answer }, { caller }) {
+      if (!answer.case) throw invalid("give a response or a refusal");
+      const reply = answer.case === "refusal" ? { refusal: answer.value } : { response: toContent(answer.value) };
+      await respond(engine, caller, receipt, reply);
+      return {};
+    },
+
+    async getResponse({ id, wait }, { caller, signal }) {
+      const timing = { startedAt: engine.clock.now(), waitMs: toMs("wait", wait, "waitMs") ?? 0 };
+      return toWireOutcome(await awaitOutcome(engine, caller, id, timing, signal));
+    },
+  };
+}
+
+function toReadOptions({
+  topics,
+  reader,
+  owner,
+  resume,
+  hold,
+  lease,
+}: PollRequest | SubscribeRequest): Omit<ReadOptions, "capacity"> {
+  if (hold && lease) throw invalid("give either hold or lease");
+  return { topics, reader, owner, resume, leaseMs: hold ? Infinity : toLeaseMs(lease) };
+}

@@ -1,0 +1,61 @@
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import { AckMode, type MailboxSettings, MailboxSettingsSchema } from "../../sdk/gen/messagebox/v1/directory_pb.ts";
+import { second } from "../base/clock.ts";
+import { invalid } from "../base/refusal.ts";
+import type { Settings, SettingsPatch } from "../mailbox/settings.ts";
+import { enumTable, toDuration, toLeaseMs, toLifetimeMs, toMs } from "./scalars.ts";
+
+const ackModes = enumTable("ack_mode", { explicit: AckMode.EXPLICIT, onRead: AckMode.ON_READ });
+
+type Field = Exclude<keyof MailboxSettings, `$${string}`>;
+
+const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
+  lifetime: ({ lifetime }) => ({ lifetimeMs: toLifetimeMs(lifetime) }),
+  history: ({ history }) => ({ historyMs: toMs("history", history, "lifetimeMs", second) }),
+  keepExpiredBodies: ({ keepExpiredBodies }) => ({ keepExpiredBodies }),
+  keepAckedBodies: ({ keepAckedBodies }) => ({ keepAckedBodies }),
+  ackMode: ({ ackMode }) => ({ ackOnRead: ackMode ? ackModes.fromWire(ackMode) === "onRead" : undefined }),
+  lease: ({ lease }) => ({ leaseMs: toLeaseMs(lease) }),
+  maxFailures: ({ maxFailures }) => ({ maxFailures: atLeastOne("max_failures", maxFailures) }),
+  minBackoff: ({ minBackoff }) => ({ minBackoffMs: toMs("min_backoff", minBackoff, "delayMs") }),
+  maxBackoff: ({ maxBackoff }) => ({ maxBackoffMs: toMs("max_backoff", maxBackoff, "delayMs") }),
+  maxDeliveries: ({ maxDeliveries }) => ({ maxDeliveries: atLeastOne("max_deliveries", maxDeliveries) }),
+  paused: ({ paused }) => ({ paused }),
+  requiredHeaders: ({ requiredHeaders }) => ({ requiredHeaders }),
+  readers: ({ readers }) => ({ readers }),
+  maxDepth: ({ maxDepth }) => ({ maxDepth: atLeastOne("max_depth", maxDepth) }),
+};
+
+export function toSettingsPatch(
+  given: MailboxSettings | undefined,
+  isChosen: (field: string) => boolean,
+): SettingsPatch {
+  const settings = given ?? create(MailboxSettingsSchema);
+  const chosen = Object.entries(readers).filter(([field]) => isChosen(field));
+  return Object.assign({}, ...chosen.map(([, read]) => read(settings)));
+}
+
+export function toWireSettings(settings: Settings): MessageInitShape<typeof MailboxSettingsSchema> {
+  const { keepExpiredBodies, keepAckedBodies, maxFailures, maxDeliveries, paused, maxDepth } = settings;
+  return {
+    lifetime: toDuration(settings.lifetimeMs),
+    history: toDuration(settings.historyMs),
+    keepExpiredBodies,
+    keepAckedBodies,
+    ackMode: ackModes.toWire(settings.ackOnRead ? "onRead" : "explicit"),
+    lease: toDuration(settings.leaseMs),
+    maxFailures,
+    minBackoff: toDuration(settings.minBackoffMs),
+    maxBackoff: toDuration(settings.maxBackoffMs),
+    maxDeliveries,
+    paused,
+    requiredHeaders: [...settings.requiredHeaders],
+    readers: [...settings.readers],
+    maxDepth,
+  };
+}
+
+function atLeastOne(what: string, count: number | undefined): number | undefined {
+  if (count !== undefined && count < 1) throw invalid(`${what} must be at least 1`);
+  return count;
+}

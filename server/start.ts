@@ -1,0 +1,79 @@
+import type { Clock } from "./base/clock.ts";
+import type { Log } from "./base/log.ts";
+import type { Stoppable } from "./base/repeat.ts";
+import { startBackground } from "./delivery/background.ts";
+import { createEngine } from "./delivery/engine.ts";
+import type { Engine } from "./delivery/parts.ts";
+import { Gateway } from "./rpc/gateway.ts";
+import { startDatabaseClock } from "./store/database-clock.ts";
+import { openDatabase } from "./store/open-database.ts";
+import { startGrpcServer } from "./transport/grpc-server.ts";
+import { startHttpServer } from "./transport/http-server.ts";
+import type { Tls } from "./transport/listening.ts";
+
+export interface ServerOptions {
+  readonly mongodbUri: string;
+  readonly host: string;
+  readonly httpPort: number;
+  readonly grpcPort: number;
+  readonly tls?: Tls;
+  readonly corsOrigins?: readonly string[];
+  readonly log: Log;
+  /** Default: the database's. */
+  readonly clock?: Clock;
+}
+
+export interface RunningServer extends Stoppable {
+  readonly httpUrl: string;
+  readonly grpcUrl: string;
+  readonly engine: Engine;
+  readonly gateway: Gateway;
+}
+
+/** Starts a server. Its `stop` ends the calls that wait, finishes the writes under way, and lets go of everything. */
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { host, tls, corsOrigins = [], log } = options;
+  const stops: (() => Promise<unknown>)[] = [];
+  const started = <Part extends Stoppable>(part: Part): Part => {
+    stops.push(() => part.stop());
+    return part;
+  };
+  const stop = async (): Promise<void> => {
+    for (const stopPart of stops.splice(0).reverse()) await stopPart();
+  };
+
+  try {
+    const database = await openDatabase(options.mongodbUri);
+    stops.push(() => database.client.close());
+    const engine = createEngine(database, options.clock ?? started(await startDatabaseClock(database, log)), log);
+    await engine.directory.cache.catchUp();
+    started(startBackground(engine));
+
+    const gateway = new Gateway(engine, describe(options));
+    const transports: Stoppable[] = [];
+    stops.push(() => {
+      gateway.drain();
+      return Promise.all(transports.map((transport) => transport.stop()));
+    });
+    const http = await startHttpServer(gateway, log, { host, tls, port: options.httpPort, corsOrigins });
+    transports.push(http);
+    const grpc = await startGrpcServer(gateway, engine, { host, tls, port: options.grpcPort });
+    transports.push(grpc);
+    return { httpUrl: http.url, grpcUrl: grpc.url, engine, gateway, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+/** Lists what may be shown, so that a new option can never leak by default. */
+function describe({ host, httpPort, grpcPort, tls, corsOrigins = [], log }: ServerOptions): Record<string, string> {
+  return {
+    host,
+    httpPort: String(httpPort),
+    grpcPort: String(grpcPort),
+    tls: tls ? "on" : "off",
+    corsOrigins: corsOrigins.join(","),
+    logLevel: log.level,
+  };
+}

@@ -1,0 +1,54 @@
+import { type Collection, type Db, MongoClient } from "mongodb";
+import { second } from "../base/clock.ts";
+import type { ChangeDocument, FollowUpDocument } from "./change-documents.ts";
+import type { AccountRecord, IdentityRecord, SiteRecord, TopicRecord } from "./directory-records.ts";
+import type { SegmentDocument } from "./segment-document.ts";
+import type { TrafficDocument } from "./traffic-document.ts";
+
+/** Given to every query, since the driver's own waits are unlimited. */
+export const queryLimit = { maxTimeMS: 10 * second } as const;
+
+export interface Database {
+  readonly client: MongoClient;
+  readonly db: Db;
+  readonly meta: Collection<{ _id: "format"; version: number }>;
+  readonly accounts: Collection<AccountRecord>;
+  readonly sites: Collection<SiteRecord>;
+  readonly topics: Collection<TopicRecord>;
+  readonly identities: Collection<IdentityRecord>;
+  readonly changes: Collection<ChangeDocument>;
+  readonly followUps: Collection<FollowUpDocument>;
+  readonly segments: Collection<SegmentDocument>;
+  readonly traffic: Collection<TrafficDocument>;
+}
+
+/** These options override the URI's, so that no connection string can weaken a promise. */
+export function createDatabase(uri: string): Database {
+  const client = new MongoClient(uri, {
+    appName: "messagebox",
+    writeConcern: { w: "majority", journal: true, wtimeoutMS: 10 * second },
+    readConcern: { level: "majority" },
+    readPreference: "primary",
+    retryWrites: true,
+    serverSelectionTimeoutMS: 10 * second,
+    socketTimeoutMS: 20 * second,
+    waitQueueTimeoutMS: 10 * second,
+    maxPoolSize: 16,
+    promoteBuffers: true,
+  });
+  // The driver's default name, for a URI that gives none.
+  const db = client.db(client.options.dbName === "test" ? "messagebox" : undefined);
+  return {
+    client,
+    db,
+    meta: db.collection("meta"),
+    accounts: db.collection("accounts"),
+    sites: db.collection("sites"),
+    topics: db.collection("topics"),
+    identities: db.collection("identities"),
+    changes: db.collection("changes"),
+    followUps: db.collection("followUps"),
+    segments: db.collection("segments"),
+    traffic: db.collection("traffic"),
+  };
+}

@@ -1,0 +1,90 @@
+import type { Collection, Filter, OptionalUnlessRequiredId, UpdateFilter } from "mongodb";
+import { limits } from "../mailbox/limits.ts";
+import { type Database, queryLimit } from "./database.ts";
+import { isDuplicate } from "./database-errors.ts";
+import type { IdentityRecord, NamedRecord, TopicRecord } from "./directory-records.ts";
+
+type Keyed = { _id: string };
+
+/** New values by path, such as `settings.leaseMs`. Undefined removes the field. */
+export type Patch = Readonly<Record<string, unknown>>;
+
+/** Returns false if the name is taken. */
+export async function insertNamed<Row extends Keyed>(
+  collection: Collection<Row>,
+  row: OptionalUnlessRequiredId<Row>,
+): Promise<boolean> {
+  try {
+    await collection.insertOne(row, queryLimit);
+    return true;
+  } catch (error) {
+    if (isDuplicate(error, "name")) return false;
+    throw error;
+  }
+}
+
+export async function insertTopic(
+  { topics }: Database,
+  topic: Omit<TopicRecord, "slot">,
+): Promise<"created" | "nameTaken" | "accountFull"> {
+  const { account, name } = topic;
+  for (;;) {
+    const taken = new Set(await topics.distinct("slot", { account }, queryLimit));
+    const free = [...Array(limits.topicsPerAccount).keys()].filter((slot) => !taken.has(slot));
+    // At random, so that concurrent creators rarely choose the same one.
+    const slot = free[Math.floor(Math.random() * free.length)];
+    if (slot === undefined) return (await topics.findOne({ account, name }, queryLimit)) ? "nameTaken" : "accountFull";
+    try {
+      return (await insertNamed(topics, { ...topic, slot })) ? "created" : "nameTaken";
+    } catch (error) {
+      if (!isDuplicate(error, "slot")) throw error;
+    }
+  }
+}
+
+/** The rows whose fields each have the given value, or one of the given values. */
+export function findRows<Row extends Keyed>(
+  collection: Collection<Row>,
+  fields: { [Field in keyof Row]?: Row[Field] | readonly Row[Field][] },
+): Promise<Row[]> {
+  const conditions = Object.entries(fields).map(([field, value]) => [field, { $in: [value].flat() }]);
+  return collection.find<Row>(Object.fromEntries(conditions), { batchSize: 10_000, ...queryLimit }).toArray();
+}
+
+export interface NamedPage {
+  readonly account: string;
+  /** Empty for all sites. */
+  readonly site: string;
+  readonly kinds?: readonly IdentityRecord["kind"][];
+  readonly after: string;
+  readonly limit: number;
+}
+
+export function listNamed<Row extends NamedRecord>(collection: Collection<Row>, page: NamedPage): Promise<Row[]> {
+  const { account, site, kinds, after, limit } = page;
+  const filter = { account, name: { $gt: after }, ...(site && { site }), ...(kinds && { kind: { $in: kinds } }) };
+  return collection.find<Row>(filter as Filter<Row>, { sort: { name: 1 }, limit, ...queryLimit }).toArray();
+}
+
+/** Returns the row as it is afterwards, or null if it is gone. */
+export async function patchRow<Row extends Keyed>(
+  collection: Collection<Row>,
+  id: string,
+  patch: Patch,
+): Promise<Row | null> {
+  const entries = Object.entries(patch);
+  const update = {
+    $set: Object.fromEntries(entries.filter(([, value]) => value !== undefined)),
+    $unset: Object.fromEntries(entries.filter(([, value]) => value === undefined).map(([path]) => [path, true])),
+  };
+  const options = { returnDocument: "after", ...queryLimit } as const;
+  return (await collection.findOneAndUpdate(
+    { _id: id } as Filter<Row>,
+    update as UpdateFilter<Row>,
+    options,
+  )) as Row | null;
+}
+
+export async function deleteRow<Row extends Keyed>(collection: Collection<Row>, id: string): Promise<void> {
+  await collection.deleteOne({ _id: id } as Filter<Row>, queryLimit);
+}

@@ -1,0 +1,54 @@
+import { asError } from "../base/refusal.ts";
+import { createDatabase, type Database } from "./database.ts";
+import { createIndexes } from "./indexes.ts";
+
+const formatVersion = 1;
+/** MongoDB 8.0, the first whose bulk writes say which operation matched. */
+const minWireVersion = 25;
+
+/** Connects, checks that this database can keep the promises, and prepares it. */
+export async function openDatabase(uri: string): Promise<Database> {
+  const database = createDatabase(uri);
+  try {
+    await checkDeployment(database);
+    await checkFormat(database);
+    await createIndexes(database);
+    return database;
+  } catch (error) {
+    await database.client.close();
+    throw error;
+  }
+}
+
+async function checkDeployment({ client, db }: Database): Promise<void> {
+  const address = client.options.srvHost ?? client.options.hosts.join(", ");
+  const hello = await db.command({ hello: 1 }).catch((cause: unknown) => {
+    throw new Error(
+      `Cannot use MongoDB at ${address}: ${asError(cause).message}. ` +
+        "Check that it is running, and the address and password in MESSAGEBOX_MONGODB_URI.",
+      { cause },
+    );
+  });
+  if (!hello.setName && hello.msg !== "isdbgrid") {
+    throw new Error(
+      `MongoDB at ${address} is standalone, and Messagebox needs a replica set; one member is enough. ` +
+        'Restart mongod with "--replSet rs0", then run "rs.initiate()" in mongosh.',
+    );
+  }
+  if (hello.maxWireVersion < minWireVersion) {
+    throw new Error(`MongoDB at ${address} is too old. Upgrade it to 8.0 or later.`);
+  }
+}
+
+async function checkFormat({ meta }: Database): Promise<void> {
+  const format = await meta.findOneAndUpdate(
+    { _id: "format" },
+    { $setOnInsert: { version: formatVersion } },
+    { upsert: true },
+  );
+  if (format && format.version > formatVersion) {
+    throw new Error(
+      `The database has format ${format.version}, and this server reads up to ${formatVersion}. Upgrade Messagebox.`,
+    );
+  }
+}

@@ -1,0 +1,118 @@
+import type { UpdateFilter } from "mongodb";
+import { randomId } from "../base/random-id.ts";
+import type { PostKey } from "../mailbox/fingerprint.ts";
+import { type Body, type Envelope, type Headers, isSameEnvelope } from "../mailbox/message.ts";
+import type { Draft } from "../mailbox/new-segment.ts";
+import type { Run } from "../mailbox/run.ts";
+import { indexesOf, runAt, type Segment } from "../mailbox/segment.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
+import { type Summary, summarize } from "./segment-summary.ts";
+import { postTermsOf } from "./terms.ts";
+
+/** A key and the consecutive messages that it covers. */
+export interface StoredKey extends PostKey {
+  readonly from: number;
+  readonly count: number;
+}
+
+/** The envelope of the messages before index `to`, back to the previous entry. */
+export interface StoredEnvelope extends Envelope {
+  readonly to: number;
+}
+
+export interface SegmentDocument extends Summary {
+  _id: string;
+  account: string;
+  site: string;
+  mailbox: string;
+  /** Random, so that a write that was rolled back cannot be confused with its successor. */
+  version: string;
+  postedAt: number;
+  sizes: readonly number[];
+  /** By first index, so that an update writes only the runs that changed. */
+  runs: Record<string, Run>;
+  request: Segment["request"];
+  keys?: readonly StoredKey[];
+  envelopes: readonly StoredEnvelope[];
+  postTerms: string[];
+  /** Both are null at the index of a message whose content is gone, and empty once all is gone. */
+  headers: (Headers | null)[];
+  bodies: Body[];
+}
+
+/** A segment as one version of its document has it. */
+export interface Versioned {
+  readonly segment: Segment;
+  readonly version: string;
+}
+
+export const stateFields = { version: 1, postedAt: 1, sizes: 1, runs: 1, request: 1 } as const;
+export type StateDocument = Pick<SegmentDocument, "_id" | keyof typeof stateFields>;
+
+/** Starts with the server's id, by which its change stream skips its own writes. */
+export function newVersion(serverId: string): string {
+  return serverId + randomId();
+}
+
+export function fromDocument({ _id, version, postedAt, sizes, runs, request }: StateDocument): Versioned {
+  return { version, segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request } };
+}
+
+export function envelopeAt(envelopes: readonly StoredEnvelope[], index: number): Envelope {
+  const envelope = envelopes.find(({ to }) => index < to);
+  if (!envelope) throw new Error(`a segment has no envelope for index ${index}`);
+  return envelope;
+}
+
+export function toDocument(
+  mailbox: Mailbox,
+  { segment, version }: Versioned,
+  drafts: readonly Draft[],
+  keys: readonly StoredKey[],
+): SegmentDocument {
+  const envelopes: StoredEnvelope[] = [];
+  drafts.forEach(({ envelope }, index) => {
+    const next = drafts[index + 1];
+    if (!next || !isSameEnvelope(envelope, next.envelope)) envelopes.push({ ...envelope, to: index + 1 });
+  });
+  return {
+    _id: segment.id,
+    account: mailbox.account,
+    site: mailbox.site,
+    mailbox: mailbox.id,
+    version,
+    postedAt: segment.postedAt,
+    ...summarize(segment),
+    runs: Object.fromEntries(segment.runs.map((run) => [run.from, run])),
+    request: segment.request,
+    sizes: segment.sizes,
+    ...(keys.length > 0 && { keys }),
+    envelopes,
+    postTerms: postTermsOf(envelopes),
+    headers: drafts.map(({ content }) => content.headers),
+    bodies: drafts.map(({ content }) => content.body),
+  };
+}
+
+/** The smallest update that turns one state into the next. It drops content in the write that ends it. */
+export function toUpdate(before: Segment, { segment: after, version }: Versioned): UpdateFilter<SegmentDocument> {
+  const summary = summarize(after);
+  const $set: Record<string, unknown> = { version, ...summary };
+  const $unset: Record<string, true> = {};
+  for (const field of ["claimOrder", "dueAt", "removeAt"] as const) {
+    if (summary[field] === undefined) $unset[field] = true;
+  }
+  if (after.request !== before.request) $set.request = after.request;
+
+  const keepsContent = after.runs.some((run) => run.hasContent);
+  if (!keepsContent) Object.assign($set, { headers: [], bodies: [] });
+  const unchanged = new Set(before.runs);
+  for (const run of after.runs) {
+    if (unchanged.has(run)) continue;
+    $set[`runs.${run.from}`] = run;
+    if (keepsContent && !run.hasContent && runAt(before, run.from)?.hasContent) {
+      for (const index of indexesOf(run)) $set[`headers.${index}`] = $set[`bodies.${index}`] = null;
+    }
+  }
+  return { $set, $unset };
+}

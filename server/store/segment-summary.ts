@@ -1,0 +1,61 @@
+import { type Holder, hasEnded, liveLease, type OpenState } from "../mailbox/run.ts";
+import type { Segment } from "../mailbox/segment.ts";
+import { nextChangeAt, returnsAt } from "../mailbox/time-rules.ts";
+import { stateTermsOf } from "./terms.ts";
+
+export type Counts = Record<OpenState, number>;
+export type StoredOwner = Omit<Holder, "reader">;
+
+/** What indexes and aggregations need to know of a segment's state. All of it is derived from the runs. */
+export interface Summary {
+  /**
+   * With a ready message: its place in line, shifted below zero, so that it is claimable by any
+   * server's clock. Otherwise: when a delay or lease ends. A claim scans up to the present.
+   */
+  claimOrder?: number;
+  /** When time next changes the segment. */
+  dueAt?: number;
+  /** For the TTL index: when the history of all its messages is over. */
+  removeAt?: Date;
+  counts: Counts;
+  /** The place of its oldest ready or leased message. */
+  oldestAt: number;
+  owners: StoredOwner[];
+  stateTerms: string[];
+}
+
+const readyShift = 2 ** 48;
+
+export function noCounts(): Counts {
+  return { delayed: 0, ready: 0, leased: 0, dead: 0 };
+}
+
+export function summarize(segment: Segment): Summary {
+  const counts = noCounts();
+  const owners = new Map<string, StoredOwner>();
+  let claimOrder = Infinity;
+  let dueAt = Infinity;
+  let oldestAt = Infinity;
+  let forgetAt = 0;
+  for (const run of segment.runs) {
+    if (!hasEnded(run)) counts[run.state as OpenState] += run.to - run.from;
+    if (run.state === "ready" || run.state === "leased") oldestAt = Math.min(oldestAt, run.placeAt);
+    claimOrder = Math.min(claimOrder, run.state === "ready" ? run.placeAt - readyShift : returnsAt(run));
+    dueAt = Math.min(dueAt, nextChangeAt(segment, run));
+    forgetAt = Math.max(forgetAt, run.forgetAt);
+    const held = liveLease(run);
+    if (held?.owner) {
+      const { endpointId, endpoint, owner } = held;
+      owners.set(endpointId + owner, { endpointId, endpoint, owner });
+    }
+  }
+  return {
+    ...(claimOrder < Infinity && { claimOrder }),
+    ...(dueAt < Infinity && { dueAt }),
+    ...(forgetAt < Infinity && { removeAt: new Date(forgetAt) }),
+    counts,
+    oldestAt,
+    owners: [...owners.values()],
+    stateTerms: stateTermsOf(segment.runs),
+  };
+}

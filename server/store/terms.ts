@@ -1,0 +1,41 @@
+import type { Envelope } from "../mailbox/message.ts";
+import { liveLease, type Run, type State } from "../mailbox/run.ts";
+
+// Two multikey indexes serve every search: one over what is fixed when a message is posted, and one
+// over its state. They are apart so that a state change never recomputes the first one's keys.
+
+export const term = {
+  sender: (name: string): string => `sender:${name}`,
+  type: (type: string): string => `type:${type}`,
+  ref: (ref: string): string => `ref:${ref}`,
+  state: (state: State): string => `state:${state}`,
+  holder: (endpointId: string): string => `holder:${endpointId}`,
+  reader: (endpointId: string, reader: string): string => `reader:${endpointId}:${reader}`,
+  owner: (owner: string): string => `owner:${owner}`,
+} as const;
+
+/** Sorts after every owner term. */
+export const afterOwnerTerms = "owner;";
+
+export function postTermsOf(envelopes: readonly Envelope[]): string[] {
+  const terms = new Set<string>();
+  for (const { sender, type, ref } of envelopes) {
+    terms.add(term.sender(sender));
+    if (type) terms.add(term.type(type));
+    if (ref) terms.add(term.ref(ref));
+  }
+  return [...terms];
+}
+
+export function stateTermsOf(runs: readonly Run[]): string[] {
+  const terms = new Set<string>();
+  for (const run of runs) {
+    terms.add(term.state(run.state));
+    const held = liveLease(run);
+    if (!held) continue;
+    terms.add(term.holder(held.endpointId));
+    if (held.reader) terms.add(term.reader(held.endpointId, held.reader));
+    if (held.owner) terms.add(term.owner(held.owner));
+  }
+  return [...terms].sort();
+}

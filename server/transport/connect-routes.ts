@@ -1,0 +1,74 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { DescMethod, DescMethodUnary, Message } from "@bufbuild/protobuf";
+import { createConnectRouter, type HandlerContext, type MethodImpl } from "@connectrpc/connect";
+import type { UniversalHandler } from "@connectrpc/connect/protocol";
+import {
+  compressionGzip,
+  universalRequestFromNodeRequest,
+  universalResponseToNodeResponse,
+} from "@connectrpc/connect-node";
+import type { Log } from "../base/log.ts";
+import { attempt } from "../base/refusal.ts";
+import { limits } from "../mailbox/limits.ts";
+import { clientLeft, correlationHeader, correlationIdFrom, type Gateway, type Incoming } from "../rpc/gateway.ts";
+
+export type Route = (request: IncomingMessage, response: ServerResponse) => void;
+
+/** Mounts every call for gRPC-web and Connect, by path. */
+export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
+  const router = createConnectRouter({
+    grpc: false,
+    readMaxBytes: limits.callBytes,
+    // Not Brotli, which Connect runs at its slowest setting.
+    acceptCompression: [compressionGzip],
+    // A misspelt field must fail, or its value would be lost without a word.
+    jsonOptions: { ignoreUnknownFields: false },
+  });
+  for (const method of gateway.services.flatMap((service) => service.methods)) {
+    const kind = method.methodKind === "unary" ? "unary" : "stream";
+    const handler = (request: Message, context: HandlerContext) => gateway[kind](toIncoming(method, context), request);
+    router.rpc(method as DescMethodUnary, handler as MethodImpl<DescMethodUnary>);
+  }
+
+  async function serve(handler: UniversalHandler, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const correlationId = correlationIdFrom(request.headers[correlationHeader]);
+    response.setHeader(correlationHeader, correlationId);
+    const universal = attempt(() => universalRequestFromNodeRequest(request, response, undefined, undefined));
+    if (universal instanceof Error)
+      return void response.writeHead(400).end("The Host header is missing or malformed.\n");
+    universal.header.set(correlationHeader, correlationId);
+
+    // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
+    async function* body(): AsyncGenerator<Uint8Array> {
+      await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
+      yield* request.iterator({ destroyOnReturn: false });
+    }
+    await universalResponseToNodeResponse(await handler({ ...universal, body: body() }), response);
+  }
+
+  return new Map(
+    router.handlers.map((handler): [string, Route] => [
+      handler.requestPath,
+      (request, response) => {
+        // What a refused call has left unread is discarded, so that its client gets to read the refusal.
+        response.once("finish", () => request.resume());
+        serve(handler, request, response).catch((err: unknown) => {
+          log.debug({ err }, "a reply could not be sent");
+          response.destroy();
+        });
+      },
+    ]),
+  );
+}
+
+function toIncoming(method: DescMethod, { requestHeader, signal }: HandlerContext): Incoming {
+  const controller = new AbortController();
+  if (signal.aborted) controller.abort(clientLeft);
+  else signal.addEventListener("abort", () => controller.abort(clientLeft));
+  return {
+    method,
+    controller,
+    authorization: requestHeader.get("authorization") ?? undefined,
+    correlationId: requestHeader.get(correlationHeader) ?? "",
+  };
+}

@@ -1,0 +1,73 @@
+import { promisify } from "node:util";
+import { type DescFile, toBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation } from "grpc-health-check";
+import { type Clock, second } from "../base/clock.ts";
+import type { Log } from "../base/log.ts";
+import { repeat } from "../base/repeat.ts";
+import { limits } from "../mailbox/limits.ts";
+import type { Gateway } from "../rpc/gateway.ts";
+import { checkKeyFirst, mountCalls } from "./grpc-calls.ts";
+import { addressOf, cannotListen, drainMs, type Listening, type ListenOptions, urlOf } from "./listening.ts";
+
+/** Serves native gRPC, with reflection and health. */
+export async function startGrpcServer(
+  gateway: Gateway,
+  parts: { clock: Clock; log: Log },
+  options: ListenOptions,
+): Promise<Listening> {
+  // Its plain-text lines would break the JSON log, and what matters reaches us as errors.
+  setLogVerbosity(logVerbosity.NONE);
+  const server = new Server({
+    interceptors: [checkKeyFirst(gateway)],
+    "grpc.max_receive_message_length": limits.callBytes,
+    "grpc.max_concurrent_streams": 1000,
+    "grpc.enable_channelz": 0,
+    "grpc.keepalive_time_ms": 120 * second,
+    "grpc-node.flow_control_window": 4 * 1024 * 1024,
+  });
+  mountCalls(server, gateway);
+  const files = new Set(gateway.services.flatMap((service) => withImports(service.file)));
+  const fileDescriptorProtos = [...files].map((file) => Buffer.from(toBinary(FileDescriptorProtoSchema, file.proto)));
+  new ReflectionService({
+    all: { format: "Protocol Buffer 3 DescriptorProto", type: {}, fileDescriptorProtos },
+  } as never).addToServer(server);
+
+  const health = new HealthImplementation();
+  let reported: boolean | undefined;
+  const reportHealth = async (): Promise<void> => {
+    if (reported === gateway.isReady) return;
+    reported = gateway.isReady;
+    for (const name of ["", ...gateway.services.map(({ typeName }) => typeName)])
+      health.setStatus(name, reported ? "SERVING" : "NOT_SERVING");
+  };
+  await reportHealth();
+  health.addToServer(server);
+
+  const { tls } = options;
+  const credentials = tls
+    ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
+    : ServerCredentials.createInsecure();
+  const port = await promisify(server.bindAsync.bind(server))(addressOf(options, options.port), credentials).catch(
+    (error: Error) => {
+      throw cannotListen(options, "--grpc-port", error);
+    },
+  );
+  const reporting = repeat(parts, "reporting health", second, reportHealth);
+  return {
+    url: urlOf(options, port),
+    async stop() {
+      await reporting.stop();
+      await reportHealth();
+      const cut = setTimeout(() => server.forceShutdown(), drainMs);
+      await promisify(server.tryShutdown.bind(server))();
+      clearTimeout(cut);
+    },
+  };
+}
+
+function withImports(file: DescFile): DescFile[] {
+  return [file, ...file.dependencies.flatMap(withImports)];
+}

@@ -1,0 +1,84 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createSecureServer, type Http2Session } from "node:http2";
+import type { AddressInfo, Socket } from "node:net";
+import { cors as connectCors } from "@connectrpc/connect";
+import cors from "cors";
+import type { Log } from "../base/log.ts";
+import { correlationHeader, type Gateway } from "../rpc/gateway.ts";
+import { connectRoutes } from "./connect-routes.ts";
+import { cannotListen, drainMs, type Listening, type ListenOptions, urlOf } from "./listening.ts";
+
+export interface HttpOptions extends ListenOptions {
+  readonly corsOrigins: readonly string[];
+}
+
+/** Longer than a load balancer's idle time-out, or it would send calls down a closing connection. */
+const keepAliveMs = 75_000;
+
+/** Serves gRPC-web, Connect and the health checks. With TLS it speaks HTTP/2 as well, as browsers require. */
+export async function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions): Promise<Listening> {
+  const routes = connectRoutes(gateway, log);
+  const allowOrigins = cors({
+    origin: options.corsOrigins.includes("*") ? "*" : [...options.corsOrigins],
+    methods: ["POST"],
+    allowedHeaders: [...connectCors.allowedHeaders, "Authorization", correlationHeader],
+    exposedHeaders: [...connectCors.exposedHeaders, correlationHeader],
+    maxAge: 7200,
+  });
+
+  function handle(request: IncomingMessage, response: ServerResponse): void {
+    const path = request.url?.split("?", 1)[0] ?? "";
+    const route = routes.get(path);
+    if (route) allowOrigins(request, response, () => route(request, response));
+    else if (path === "/healthz") answer(response, 200, "ok");
+    else if (path !== "/readyz") answer(response, 404, "Not found. Calls are at /messagebox.v1.SERVICE/METHOD.");
+    else if (gateway.isReady) answer(response, 200, "ready");
+    else answer(response, 503, "not ready: the server is stopping, or cannot reach its database");
+  }
+
+  const server = options.tls
+    ? createSecureServer({
+        ...options.tls,
+        allowHTTP1: true,
+        maxSessionMemory: 64,
+        settings: { initialWindowSize: 1024 * 1024 },
+      })
+    : createServer();
+  Object.assign(server, { keepAliveTimeout: keepAliveMs });
+  server.on("request", handle);
+  const sockets = new Set<Socket>();
+  const sessions = new Set<Http2Session>();
+  server.on("connection", (socket: Socket) => track(sockets, socket));
+  server.on("session", (session: Http2Session) => track(sessions, session));
+
+  await once(server.listen({ port: options.port, host: options.host, backlog: 4096 }), "listening").catch(
+    (error: Error) => {
+      throw cannotListen(options, "--http-port", error);
+    },
+  );
+  return {
+    url: urlOf(options, (server.address() as AddressInfo).port),
+    async stop() {
+      const closed = once(server.close(), "close");
+      for (const session of sessions) session.close();
+      // A connection that is busy now would otherwise be kept alive after its call.
+      const closing = setInterval(() => "closeIdleConnections" in server && server.closeIdleConnections(), 20);
+      const cut = setTimeout(() => {
+        for (const socket of sockets) socket.destroy();
+      }, drainMs);
+      await closed;
+      clearInterval(closing);
+      clearTimeout(cut);
+    },
+  };
+}
+
+function answer(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
+}
+
+function track<Closable extends Socket | Http2Session>(open: Set<Closable>, each: Closable): void {
+  open.add(each);
+  each.once("close", () => open.delete(each));
+}

@@ -1,0 +1,44 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { connect, Direction } from "@messagebox/sdk";
+import { anyPorts, runCli } from "../support/cli.ts";
+
+/** `messagebox dev` on its default settings, used through the built SDK. */
+export async function startMessagebox(folder, onStop) {
+  const server = runCli(["dev", "--data-dir", folder, ...anyPorts]);
+  onStop(server.stop);
+  const urls = await server.serving();
+  const keys = JSON.parse(await readFile(join(folder, "credentials.json"), "utf8"));
+
+  function client(role, protocol = "grpc") {
+    const box = connect({ url: protocol === "grpc" ? urls.grpcUrl : urls.httpUrl, key: keys[role], protocol });
+    onStop(() => box.close());
+    return box;
+  }
+  const admin = client("admin");
+
+  async function createTopic(name, direction = Direction.TO_BACKEND, settings = {}) {
+    await admin.admin.createTopic({ topic: { name, direction, settings } });
+  }
+
+  async function open(topic, window, protocol = "grpc") {
+    await createTopic(topic);
+    const [device, backend] = [client("device", protocol), client("backend", protocol)];
+    return {
+      post: (body) => device.post(topic, body),
+      consume(onAcked) {
+        const handler = async (delivery) => {
+          await delivery.ack();
+          onAcked(delivery.bytes());
+        };
+        return backend.subscribe(topic, handler, { concurrency: window, maxUnacked: window }).ready;
+      },
+      async close() {
+        await Promise.all([device.close(), backend.close()]);
+        await admin.admin.deleteTopic({ name: topic });
+      },
+    };
+  }
+
+  return { name: "Messagebox", open, admin, client, createTopic };
+}

@@ -34,7 +34,7 @@ export class BatchedCall<Item, Result extends ItemResult> {
       bytesOf: sizeOf,
       overflow: () =>
         new MessageboxError("OVERLOADED", "too many calls wait to be sent; await some of them first", true),
-      run: (items) => send<Result>(rpc, method, toRequest(items), items.length, this.#lastAddedAt),
+      run: (items) => send<Result>(rpc, method, toRequest(items), items.length, this.#lastAddedAt + rpc.retryForMs),
     });
   }
 
@@ -53,7 +53,7 @@ async function send<Result extends ItemResult>(
   method: DescMethodUnary,
   request: MessageInitShape<DescMessage>,
   count: number,
-  since: number,
+  giveUpAt: number,
 ): Promise<(Result | MessageboxError)[]> {
   let outcomes: (Result | MessageboxError)[] = [];
   const attempt = async (): Promise<void> => {
@@ -66,7 +66,7 @@ async function send<Result extends ItemResult>(
     if (passing) throw passing;
   };
   // When the retries run out, `outcomes` has each item's last error.
-  await rpc.retry(attempt, undefined, since).catch(() => {});
+  await rpc.retry(attempt, undefined, giveUpAt).catch(() => {});
   return outcomes;
 }
 
@@ -76,17 +76,19 @@ async function tryOnce<Result extends ItemResult>(
   request: MessageInitShape<DescMessage>,
   count: number,
 ): Promise<(Result | MessageboxError)[]> {
-  let failure = new MessageboxError("UNAVAILABLE", "the reply has the wrong number of results", true);
+  let failure: MessageboxError | undefined;
   const reply = await rpc.call(method, request).catch((error: unknown) => {
     failure = toMessageboxError(error);
     return failure.cause instanceof ConnectError ? failure.cause.findDetails(method.output)[0] : undefined;
   });
   const results = (reply as { results?: Result[] } | undefined)?.results;
-  if (results?.length !== count) return new Array(count).fill(failure);
+  if (results?.length !== count) {
+    return new Array(count).fill(failure ?? new MessageboxError("UNAVAILABLE", "the reply lacks results", true));
+  }
   return results.map((result) => {
     if (!result.error) return result;
     const error = fromWireError(result.error);
     // A long list of refusals comes without its texts.
-    return !result.error.message && error.reason === failure.reason ? failure : error;
+    return !result.error.message && error.reason === failure?.reason ? failure : error;
   });
 }

@@ -3,20 +3,20 @@ import { BatchedCall } from "./batched-call.ts";
 import { type Body, type Content, checkText } from "./content.ts";
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
-import { MessageboxError } from "./error.ts";
 import { AdminService } from "./gen/messagebox/v1/admin_service_pb.ts";
 import { MailboxService, type MessageFilterSchema } from "./gen/messagebox/v1/mailbox_service_pb.ts";
 import type { NewMessage } from "./gen/messagebox/v1/message_pb.ts";
-import { MessageService, Outcome, type PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
+import { MessageService, type PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
 import type { Link } from "./link.ts";
 import { type MessageInfo, toMessageInfo } from "./message-info.ts";
 import { type Posted, type PostOptions, sizeOf, toNewMessage } from "./new-message.ts";
-import { responseOf } from "./outcome.ts";
+import { awaitResponse } from "./outcome.ts";
 import { paginate } from "./paginate.ts";
 import { randomId } from "./random-id.ts";
 import { Receipts } from "./receipts.ts";
 import { type CallOptions, type ConnectOptions, Rpc, type ServiceClient } from "./rpc.ts";
 import { type Handler, type SubscribeOptions, Subscription } from "./subscription.ts";
+import { retryWaiting } from "./waiting-call.ts";
 
 export interface PollOptions extends CallOptions {
   /** Default: 1. */
@@ -75,12 +75,16 @@ export class Messagebox {
     // A reader id for this call alone lets a retry get back what a lost reply held, and nothing else.
     const reader = options.reader ?? (resume ? "" : randomId());
     const request = { topics: [topics].flat(), maxMessages, hold, owner, reader, lease: duration(options.lease) };
-    const { deliveries } = await this.#waitFor(options.wait ?? 0, options, (waitMs, signal, failures) =>
-      this.#rpc.call(
-        method.poll,
-        { ...request, wait: duration(waitMs), resume: resume || failures > 0 },
-        { signal, waitMs },
-      ),
+    const { deliveries } = await retryWaiting(
+      this.#rpc,
+      toMs(options.wait ?? 0),
+      options.signal,
+      (waitMs, signal, failures) =>
+        this.#rpc.call(
+          method.poll,
+          { ...request, wait: duration(waitMs), resume: resume || failures > 0 },
+          { signal, waitMs },
+        ),
     );
     return deliveries.map((delivery) => new Delivery(this.#receipts, delivery));
   }
@@ -100,14 +104,14 @@ export class Messagebox {
     const message = toNewMessage(topic, body, { ...options, key, lifetime });
     const ask = (waitMs: number, signal: AbortSignal) =>
       this.#rpc.call(method.request, { message, wait: duration(waitMs) }, { signal, waitMs });
-    return responseOf(await this.#waitFor(wait, options, ask, isPending));
+    return awaitResponse(this.#rpc, toMs(wait), options.signal, ask);
   }
 
   /** Collects the outcome of an earlier request, as `request` gives it. */
   async getResponse(id: string, options: CallOptions & { wait?: Duration } = {}): Promise<Content> {
     const ask = (waitMs: number, signal: AbortSignal) =>
       this.#rpc.call(method.getResponse, { id, wait: duration(waitMs) }, { signal, waitMs });
-    return responseOf(await this.#waitFor(options.wait ?? 0, options, ask, isPending));
+    return awaitResponse(this.#rpc, toMs(options.wait ?? 0), options.signal, ask);
   }
 
   respond(topics: Topics, responder: Responder, options?: SubscribeOptions): Subscription {
@@ -147,31 +151,4 @@ export class Messagebox {
     await Promise.all([this.#posts.idle(), this.#receipts.idle()]);
     this.#rpc.close();
   }
-
-  /** Retries a call that waits, each time for what is left of the wait. `isEarly` marks a reply that a stopping server gave. */
-  #waitFor<Reply>(
-    wait: Duration,
-    options: CallOptions,
-    ask: (waitMs: number, signal: AbortSignal, failures: number) => Promise<Reply>,
-    isEarly: (reply: Reply) => boolean = () => false,
-  ): Promise<Reply> {
-    const waitMs = toMs(wait);
-    const until = performance.now() + waitMs;
-    const leftMs = () => Math.max(0, Math.ceil(until - performance.now()));
-    return this.#rpc.abortable(options.signal, (signal) =>
-      this.#rpc.retry(async (failures) => {
-        const reply = await ask(failures === 0 ? waitMs : leftMs(), signal, failures);
-        if (isEarly(reply) && leftMs() > earlyByMs)
-          throw new MessageboxError("UNAVAILABLE", "the server is stopping", true);
-        return reply;
-      }, signal),
-    );
-  }
-}
-
-/** More than two clocks drift apart over the longest wait. */
-const earlyByMs = 250;
-
-function isPending({ outcome }: { outcome: Outcome }): boolean {
-  return outcome === Outcome.PENDING;
 }

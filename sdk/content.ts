@@ -1,4 +1,5 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { copyBytes } from "./copy-bytes.ts";
 import { invalidArgument } from "./error.ts";
 import type * as wire from "./gen/messagebox/v1/message_pb.ts";
 
@@ -74,9 +75,8 @@ export function checkText(what: string, value: unknown): string {
 function toWireBody(body: Body): WireContent["body"] {
   if (body === undefined) return { case: undefined };
   if (typeof body === "string") return { case: "text", value: body };
-  if (ArrayBuffer.isView(body))
-    return { case: "data", value: new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice() };
-  if (body instanceof ArrayBuffer) return { case: "data", value: new Uint8Array(body).slice() };
+  if (ArrayBuffer.isView(body)) return { case: "data", value: copyBytes(body) };
+  if (body instanceof ArrayBuffer) return { case: "data", value: copyBytes(new Uint8Array(body)) };
   // JSON would turn each of these into "{}" or nothing.
   const kind = Object.prototype.toString.call(body).slice(8, -1);
   if (/^(Blob|File|Map|Set|Promise|ReadableStream|Symbol|\w*Function)$/.test(kind)) {

@@ -1,19 +1,24 @@
 import type { Delivery } from "./delivery.ts";
 import { isPassing } from "./error.ts";
 
-interface Kept {
+/** A delivery that a subscription has not finished. */
+export interface Kept {
   readonly delivery: Delivery;
   /** A third of the lease, so that two renewals in a row can fail. */
   readonly periodMs: number;
   readonly since: number;
+  /** False once it is finished, or its lease is known to be lost. */
+  isHeld: boolean;
 }
 
 const minPeriodMs = 200;
 
 /** Renews the leases that a subscription holds, all on one timer. */
 export class LeaseKeeper {
-  readonly #kept = new Map<string, Kept>();
   readonly #renewForMs: number;
+  // Not a Map: the tables that one discards keep every delivery alive through a garbage collection.
+  #kept: Kept[] = [];
+  #dropped = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #renewAt = Infinity;
 
@@ -22,27 +27,27 @@ export class LeaseKeeper {
   }
 
   receipts(): Set<string> {
-    return new Set(this.#kept.keys());
+    return new Set(this.#kept.flatMap(({ delivery, isHeld }) => (isHeld && delivery.receipt) || []));
   }
 
-  /** False once the lease is known to be lost. */
-  holds({ receipt }: Delivery): boolean {
-    return this.#kept.has(receipt);
+  keep(delivery: Delivery, leaseMs: number, now: number): Kept {
+    const kept = { delivery, periodMs: Math.max(leaseMs / 3, minPeriodMs), since: now, isHeld: true };
+    this.#kept.push(kept);
+    this.#renewBy(now + kept.periodMs);
+    return kept;
   }
 
-  keep(delivery: Delivery, leaseMs: number, now: number): void {
-    const periodMs = Math.max(leaseMs / 3, minPeriodMs);
-    this.#kept.set(delivery.receipt, { delivery, periodMs, since: now });
-    this.#renewBy(now + periodMs);
-  }
-
-  drop({ receipt }: Delivery): void {
-    this.#kept.delete(receipt);
+  drop(kept: Kept): void {
+    kept.isHeld = false;
+    if (2 * ++this.#dropped < this.#kept.length) return;
+    const all = this.#kept;
+    this.#kept = all.filter(({ isHeld }) => isHeld);
+    this.#dropped = 0;
+    all.length = 0;
   }
 
   stop(): void {
     clearTimeout(this.#timer);
-    this.#kept.clear();
   }
 
   #renewBy(time: number): void {
@@ -55,11 +60,12 @@ export class LeaseKeeper {
   #renew(): void {
     const now = performance.now();
     this.#renewAt = Infinity;
-    for (const { delivery, periodMs, since } of this.#kept.values()) {
-      if (delivery.settling || now - since > this.#renewForMs) continue;
+    for (const kept of this.#kept) {
+      const { delivery, periodMs, since, isHeld } = kept;
+      if (!isHeld || !delivery.receipt || delivery.settling || now - since > this.#renewForMs) continue;
       this.#renewBy(now + periodMs);
       delivery.extend().catch((error: unknown) => {
-        if (!isPassing(error)) this.drop(delivery);
+        if (!isPassing(error)) this.drop(kept);
       });
     }
   }

@@ -15,5 +15,16 @@ export interface NodeConnectOptions extends ConnectOptions {
 /** Returns at once. The connection is made by the first call, and made again whenever it is lost. */
 export function connect(options: NodeConnectOptions): Messagebox {
   const { protocol = "grpc" } = options;
-  return new Messagebox(options, (url) => (protocol === "grpc" ? grpcLink(url, options.tls) : webLink(url, protocol)));
+  return new Messagebox(options, (url) =>
+    protocol === "grpc" ? grpcLink(url, options.tls) : webLink(url, protocol, abortableFetch),
+  );
 }
+
+/** Node's fetch forgets its signal once it has collected the request, and the stream could then never be stopped. */
+const abortableFetch: typeof fetch = async (url, init) => {
+  const response = await fetch(url, init);
+  return new Response(
+    response.body?.pipeThrough(new TransformStream(), { signal: init?.signal ?? undefined }),
+    response,
+  );
+};

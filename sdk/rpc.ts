@@ -42,7 +42,7 @@ const longRunning = /^(Purge|Redrive|ExtendLifetime|DeleteTopic|DeleteEndpoint|C
 export class Rpc {
   readonly #link: Link;
   readonly #authorization: string;
-  readonly #retryForMs: number;
+  readonly retryForMs: number;
   readonly #waiting = new Set<AbortController>();
   #isClosed = false;
 
@@ -51,7 +51,7 @@ export class Rpc {
       throw invalidArgument(`url must look like http://127.0.0.1:8471, not ${JSON.stringify(url)}`);
     if (!/^\s*[!-~]+\s*$/.test(key ?? "")) throw invalidArgument("key is missing, or has characters that no key has");
     this.#authorization = `Bearer ${key.trim()}`;
-    this.#retryForMs = toMs(retryFor);
+    this.retryForMs = toMs(retryFor);
     this.#link = openLink(new URL(url));
   }
 
@@ -88,19 +88,19 @@ export class Rpc {
     }
   }
 
-  /** Repeats `attempt` while it fails for a passing reason, for `retryFor` counted from `since` or the first failure. */
+  /** Repeats `attempt` while it fails for a passing reason: until `giveUpAt`, or for `retryFor` after the first failure. */
   async retry<Result>(
     attempt: (failures: number) => Promise<Result>,
     signal?: AbortSignal,
-    since?: number,
+    giveUpAt?: number,
   ): Promise<Result> {
-    let startedAt = since;
+    let until = giveUpAt;
     for (let failures = 0; ; failures++) {
       try {
         return await attempt(failures);
       } catch (error) {
-        startedAt ??= performance.now();
-        const leftMs = startedAt + this.#retryForMs - performance.now();
+        until ??= performance.now() + this.retryForMs;
+        const leftMs = until - performance.now();
         if (!isPassing(error) || leftMs <= 0) throw error;
         await backOff(failures, signal, leftMs);
       }

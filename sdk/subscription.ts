@@ -5,7 +5,7 @@ import { cancelled, invalidArgument } from "./error.ts";
 import { framesOf } from "./frames.ts";
 import type * as wire from "./gen/messagebox/v1/message_pb.ts";
 import { MessageService } from "./gen/messagebox/v1/message_service_pb.ts";
-import { LeaseKeeper } from "./lease-keeper.ts";
+import { type Kept, LeaseKeeper } from "./lease-keeper.ts";
 import { randomId } from "./random-id.ts";
 import type { Receipts } from "./receipts.ts";
 import type { Rpc } from "./rpc.ts";
@@ -48,7 +48,7 @@ export class Subscription {
   readonly #reader: string;
   readonly #isReaderKept: boolean;
   readonly #stopping = new AbortController();
-  #waiting: Delivery[] = [];
+  #waiting: Kept[] = [];
   #running = 0;
   /** Waiting, running, or being acked. */
   #unfinished = 0;
@@ -122,15 +122,15 @@ export class Subscription {
       this.#leases.stop();
     }
     // This frees what was still on the wire. A kept reader id may be a successor's by now, and resumes it anyway.
-    if (this.#isConnected && !this.#isReaderKept) await this.#rpc.call(MessageService.method.release, { reader: this.#reader }).catch(this.#onError);
+    if (this.#isConnected && !this.#isReaderKept)
+      await this.#rpc.call(MessageService.method.release, { reader: this.#reader }).catch(this.#onError);
   }
 
   #accept(frame: readonly wire.Delivery[]): void {
     const now = performance.now();
     for (const each of frame) {
-      const delivery = new Delivery(this.#receipts, each);
-      if (delivery.receipt) this.#leases.keep(delivery, each.lease ? durationMs(each.lease) : Infinity, now);
-      this.#waiting.push(delivery);
+      const leaseMs = each.lease ? durationMs(each.lease) : Infinity;
+      this.#waiting.push(this.#leases.keep(new Delivery(this.#receipts, each), leaseMs, now));
     }
     this.#unfinished += frame.length;
     if (this.#stopping.signal.aborted) this.#releaseWaiting();
@@ -139,14 +139,15 @@ export class Subscription {
 
   #startHandlers(): void {
     while (this.#running < this.#concurrency) {
-      const delivery = this.#waiting.shift();
-      if (!delivery) return;
-      if (delivery.receipt && !this.#leases.holds(delivery)) this.#finish(delivery);
-      else void this.#handle(delivery);
+      const kept = this.#waiting.shift();
+      if (!kept) return;
+      if (kept.isHeld) void this.#handle(kept);
+      else this.#finish(kept);
     }
   }
 
-  async #handle(delivery: Delivery): Promise<void> {
+  async #handle(kept: Kept): Promise<void> {
+    const { delivery } = kept;
     let failure: { error: unknown } | undefined;
     this.#running += 1;
     try {
@@ -163,32 +164,32 @@ export class Subscription {
     } catch (error) {
       failure ??= { error };
     }
-    this.#finish(delivery);
+    this.#finish(kept);
     if (failure) this.#onError(failure.error, delivery);
   }
 
   /** A message that was acked on read cannot go back, so it stays and is handled. */
-  #takeLeased(): Delivery[] {
-    const leased = this.#waiting.filter(({ receipt }) => receipt);
-    this.#waiting = this.#waiting.filter(({ receipt }) => !receipt);
+  #takeLeased(): Kept[] {
+    const leased = this.#waiting.filter(({ delivery }) => delivery.receipt);
+    this.#waiting = this.#waiting.filter(({ delivery }) => !delivery.receipt);
     return leased;
   }
 
   #releaseWaiting(): void {
-    for (const delivery of this.#takeLeased()) {
-      delivery
+    for (const kept of this.#takeLeased()) {
+      kept.delivery
         .release()
-        .catch((error: unknown) => this.#onError(error, delivery))
-        .finally(() => this.#finish(delivery));
+        .catch((error: unknown) => this.#onError(error, kept.delivery))
+        .finally(() => this.#finish(kept));
     }
   }
 
   #dropWaiting(): void {
-    for (const delivery of this.#takeLeased()) this.#finish(delivery);
+    for (const kept of this.#takeLeased()) this.#finish(kept);
   }
 
-  #finish(delivery: Delivery): void {
-    this.#leases.drop(delivery);
+  #finish(kept: Kept): void {
+    this.#leases.drop(kept);
     this.#unfinished -= 1;
     this.#onFinished?.();
   }

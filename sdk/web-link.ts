@@ -5,16 +5,17 @@ import type { Link } from "./link.ts";
 /** `connect` sends JSON. */
 export type WebProtocol = "grpc-web" | "connect";
 
-export function webLink(url: URL, protocol: WebProtocol): Link {
+export function webLink(url: URL, protocol: WebProtocol, streamFetch?: typeof fetch): Link {
   const createTransport = protocol === "connect" ? createConnectTransport : createGrpcWebTransport;
   const transport = createTransport({ baseUrl: url.href });
+  const streaming = createTransport({ baseUrl: url.href, fetch: streamFetch });
   return {
     async unary(method, request, { authorization, signal, timeoutMs }) {
       return (await transport.unary(method as DescMethodUnary, signal, timeoutMs, { authorization }, request)).message;
     },
     async *stream(method, request, { authorization, signal }) {
       yield* (
-        await transport.stream(method as DescMethodStreaming, signal, undefined, { authorization }, only(request))
+        await streaming.stream(method as DescMethodStreaming, signal, undefined, { authorization }, only(request))
       ).message;
     },
     close() {},

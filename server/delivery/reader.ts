@@ -3,7 +3,7 @@ import { groupBy } from "../base/group-by.ts";
 import { randomId } from "../base/random-id.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
-import { type Amount, leaseUnder } from "../mailbox/lease-rules.ts";
+import { type Amount, byPlace, leaseUnder } from "../mailbox/lease-rules.ts";
 import { limits } from "../mailbox/limits.ts";
 import { ack, giveBack, type Proof } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
@@ -122,7 +122,7 @@ export class Reader {
       if (!message) break;
       bytes += sizeOf(message);
     }
-    const frame = this.#outbox.splice(0, count).sort((a, b) => a.run.placeAt - b.run.placeAt);
+    const frame = this.#outbox.splice(0, count).sort(byPlace);
     const now = this.#parts.clock.now();
     const unfit = frame.filter((message) => !this.#mayHandOut(message, now));
     this.#giveBack(unfit);

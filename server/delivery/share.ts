@@ -1,4 +1,4 @@
-import type { Amount, Choice } from "../mailbox/lease-rules.ts";
+import { type Amount, byPlace, type Choice } from "../mailbox/lease-rules.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import type { Reader, Reservation } from "./reader.ts";
@@ -21,8 +21,10 @@ export function allot(
   readers: Iterator<Reader, void>,
 ): { shares: Share[]; hasLeftover: boolean } {
   const runs = candidates
-    .flatMap((candidate) => choose(candidate.segment, now).map((run) => ({ candidate, run })))
-    .sort((a, b) => a.run.placeAt - b.run.placeAt || compare(a.candidate.segment.id, b.candidate.segment.id));
+    .flatMap((candidate) =>
+      choose(candidate.segment, now).map((run) => ({ candidate, segment: candidate.segment, run })),
+    )
+    .sort(byPlace);
   const shares: Share[] = [];
   const amounts = new Map<Candidate, Amount>();
   let reader: Reader | undefined;
@@ -44,8 +46,4 @@ export function allot(
     }
   }
   return { shares, hasLeftover: false };
-}
-
-function compare(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
 }

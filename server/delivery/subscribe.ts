@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { asError, Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
 import { Holdings } from "./holdings.ts";
@@ -33,6 +34,8 @@ export async function* subscribe(
     for (let heartbeatAt = 0; !reader.closed; ) {
       if (!reader.hasDeliveries && clock.now() < heartbeatAt) {
         await reader.bell.wait(clock, heartbeatAt);
+        // A commit's replies go out first, since posters wait for them before they send more.
+        await setImmediate();
         continue;
       }
       const frame = await reader.nextFrame();

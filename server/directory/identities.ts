@@ -103,10 +103,14 @@ export async function deleteIdentity(directory: Directory, caller: Caller, group
 }
 
 export async function rotateKey(directory: Directory, caller: Caller, name: string): Promise<string> {
+  const identity = await getIdentity(directory, caller, "endpoint or admin key", name);
+  // Whoever rotates a key gets it, and with it its grants, so it must be someone who could give them.
+  await directory.cache.catchUp();
+  for (const { topicId } of identity.grants ?? []) {
+    checkAdmin(caller.identity, caller.account.topicById(topicId)?.site ?? identity.site);
+  }
   const key = newKey();
-  await patchIdentity(directory, await getIdentity(directory, caller, "endpoint or admin key", name), {
-    keyHash: hashKey(key),
-  });
+  await patchIdentity(directory, identity, { keyHash: hashKey(key) });
   return key;
 }
 

@@ -22,10 +22,16 @@ export function hashOf(...parts: (string | number)[]): string {
  */
 export function fingerprintOf(messages: readonly { content: Content; envelope?: Labels }[]): string {
   const digest = createHash("sha256");
-  const outlines = messages.map(({ content: { headers, body }, envelope }) => {
+  let outline = "";
+  for (const { content, envelope } of messages) {
+    const { headers, body } = content;
     if (body !== null) digest.update(body);
-    const sorted = headers.length > 1 ? headers.toSorted(([a], [b]) => (a < b ? -1 : 1)) : headers;
-    return [typeof body, body?.length, sorted, envelope?.type, envelope?.tags, envelope?.ref];
-  });
-  return digest.update(JSON.stringify(outlines)).digest("base64url").slice(0, digestLength);
+    outline += `${typeof body}${body?.length};`;
+    if (headers.length > 0) outline += JSON.stringify(headers.toSorted(([a], [b]) => (a < b ? -1 : 1)));
+    if (envelope?.type || envelope?.ref || envelope?.tags.length) {
+      outline += JSON.stringify([envelope.type, envelope.ref, envelope.tags]);
+    }
+  }
+  // Hashed by itself first, so that no body can pass for the start of another message's outline.
+  return digest.update(hashOf(outline)).digest("base64url").slice(0, digestLength);
 }

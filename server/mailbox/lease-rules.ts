@@ -59,3 +59,12 @@ export function take(choose: Choice, amount: Amount, step: Step): Rule<Taken[]> 
     return { segment, result: taken };
   };
 }
+
+/** Oldest first. Within one millisecond the order of posting decides. */
+export function byPlace(a: { segment: Segment; run: Run }, b: { segment: Segment; run: Run }): number {
+  return (
+    a.run.placeAt - b.run.placeAt ||
+    Number(a.segment.id > b.segment.id) - Number(a.segment.id < b.segment.id) ||
+    a.run.from - b.run.from
+  );
+}

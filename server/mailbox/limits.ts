@@ -17,6 +17,8 @@ export const limits = {
   batchItems: 1000,
   /** Room for a message of control characters as JSON, where each takes six bytes. */
   callBytes: 8 * mebibyte,
+  /** Above what a full batch with every header and tag has. */
+  fieldsPerCall: 200_000,
   /** A reply passes this by at most one message, which keeps it under gRPC's usual 4 MiB. */
   replyBytes: 2 * mebibyte,
   unackedMessages: 10_000,

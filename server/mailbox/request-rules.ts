@@ -13,18 +13,18 @@ export type Outcome =
 export function respond(index: number, proof: Proof, answer: Answer): Rule<Refusal | undefined> {
   return (before, moment) => {
     const { request } = before;
-    if (!request) return { segment: before, result: new Refusal("WRONG_STATE", "the message is not a request") };
-
     const step: Step = (run) => {
       const acked = ack(proof)(run, moment);
       if (acked instanceof Refusal) return acked;
+      if (!request) return new Refusal("WRONG_STATE", "the message is not a request");
       if (request.answer?.fingerprint === answer.fingerprint) return acked;
       if (request.answer) return new Refusal("ALREADY_ANSWERED", "the request has another response");
       return hasEnded(run) ? wrongState(run) : acked;
     };
     const { segment, result } = stepMessages([index], step)(before, moment);
     if (result[0] instanceof Refusal) return { segment, result: result[0] };
-    return { segment: request.answer ? segment : { ...segment, request: { ...request, answer } }, result: undefined };
+    const isFirst = request && !request.answer;
+    return { segment: isFirst ? { ...segment, request: { ...request, answer } } : segment, result: undefined };
   };
 }
 

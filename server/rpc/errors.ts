@@ -1,6 +1,11 @@
 import { create, type DescMessage, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { ErrorReason, ErrorSchema, type Error as WireError } from "../../sdk/gen/messagebox/v1/error_pb.ts";
+import {
+  ErrorReason,
+  ErrorSchema,
+  ItemResultSchema,
+  type Error as WireError,
+} from "../../sdk/gen/messagebox/v1/error_pb.ts";
 import { type Reason, Refusal } from "../base/refusal.ts";
 import { isDatabaseError } from "../store/database-errors.ts";
 import type { Call } from "./handlers.ts";
@@ -30,6 +35,8 @@ const codes: Record<Reason, Code> = {
 };
 
 const retryable: ReadonlySet<Reason> = new Set(["MAILBOX_FULL", "OVERLOADED", "UNAVAILABLE"]);
+
+const success = create(ItemResultSchema);
 
 /** Many gRPC clients refuse more than 8 KiB of trailers, and details travel there as Base64. */
 const maxDetailBytes = 4096;
@@ -89,5 +96,5 @@ export function itemsReply(
   outcomes: readonly unknown[],
   call: Call,
 ): { results: { error?: WireError }[] } {
-  return batchReply(schema, outcomes, call, () => ({}));
+  return batchReply(schema, outcomes, call, () => success);
 }

@@ -1,9 +1,10 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type * as wire from "../../sdk/gen/messagebox/v1/message_pb.ts";
-import { Outcome } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
+import { Outcome, type PostResult } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
 import type { NewMessage } from "../delivery/draft.ts";
 import type { Leased, StoredMessage } from "../delivery/leased.ts";
+import type { Posted } from "../delivery/post.ts";
 import type { RequestResult } from "../delivery/request.ts";
 import { messageId, receipt } from "../mailbox/ids.ts";
 import type { Body, Content } from "../mailbox/message.ts";
@@ -37,6 +38,10 @@ export function toNewMessage(message: wire.NewMessage): NewMessage {
     lifetimeMs: toLifetimeMs(message.lifetime) ?? Infinity,
     isRequest: false,
   };
+}
+
+export function toPostResult({ id, duplicate }: Posted): PostResult {
+  return { $typeName: "messagebox.v1.PostResult", id, duplicate };
 }
 
 function toWireBody(body: Body): wire.Message["body"] {

@@ -22,7 +22,7 @@ import { checkBatch, limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
-import { toContent, toDelivery, toNewMessage, toWireOutcome } from "./message-conversion.ts";
+import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
 import { toCount, toLeaseMs, toMs } from "./scalars.ts";
 
 const defaults = {
@@ -42,7 +42,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
     async post({ messages, key }, call) {
       checkBatch("messages", messages);
       const converted = messages.map((message) => attempt(() => toNewMessage(message)));
-      return batchReply(PostResponseSchema, await post(engine, call.caller, converted, key), call, (posted) => posted);
+      return batchReply(PostResponseSchema, await post(engine, call.caller, converted, key), call, toPostResult);
     },
 
     async poll(request, { caller, signal }) {

@@ -1,4 +1,4 @@
-import { asError } from "../base/refusal.ts";
+import { asError, attempt } from "../base/refusal.ts";
 import { createDatabase, type Database } from "./database.ts";
 import { createIndexes } from "./indexes.ts";
 
@@ -8,7 +8,10 @@ const minWireVersion = 25;
 
 /** Connects, checks that this database can keep the promises, and prepares it. */
 export async function openDatabase(uri: string): Promise<Database> {
-  const database = createDatabase(uri);
+  const database = attempt(() => createDatabase(uri));
+  // The driver's text can quote the URI, password and all.
+  if (database instanceof Error)
+    throw new Error(`MESSAGEBOX_MONGODB_URI is not valid: ${database.message.replaceAll(uri, "…")}`);
   try {
     await checkDeployment(database);
     await checkFormat(database);

@@ -10,7 +10,9 @@ import {
 import type { Log } from "../base/log.ts";
 import { attempt } from "../base/refusal.ts";
 import { limits } from "../mailbox/limits.ts";
+import { toConnectError } from "../rpc/errors.ts";
 import { clientLeft, correlationHeader, correlationIdFrom, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import { readBody } from "./http-body.ts";
 
 export type Route = (request: IncomingMessage, response: ServerResponse) => void;
 
@@ -41,7 +43,9 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
     // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
     async function* body(): AsyncGenerator<Uint8Array> {
       await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
-      yield* request.iterator({ destroyOnReturn: false });
+      yield await readBody(request, handler.method.input).catch((error: unknown) => {
+        throw toConnectError(error);
+      });
     }
     await universalResponseToNodeResponse(await handler({ ...universal, body: body() }), response);
   }

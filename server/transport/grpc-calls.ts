@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { type DescMethod, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
 import { setTrailerStatus } from "@connectrpc/connect/protocol-grpc";
 import {
@@ -11,9 +10,10 @@ import {
   type StatusObject,
   type sendUnaryData,
 } from "@grpc/grpc-js";
-import { asError, attempt, invalid } from "../base/refusal.ts";
+import { attempt, invalid } from "../base/refusal.ts";
 import { toConnectError } from "../rpc/errors.ts";
 import { clientLeft, correlationHeader, correlationIdFrom, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import { checkFieldCount } from "./field-count.ts";
 
 const detailsHeader = "grpc-status-details-bin";
 
@@ -77,12 +77,25 @@ function streaming(gateway: Gateway, method: DescMethod) {
     const { signal } = incoming.controller;
     try {
       for await (const frame of gateway.stream(incoming, decode(method, call.request))) {
-        if (!call.write(frame)) await once(call, "drain", { signal });
+        await send(call, frame, signal);
       }
     } catch (error) {
-      call.emit("error", toStatus(signal.aborted ? signal.reason : error));
+      call.emit("error", toStatus(error));
     }
   };
+}
+
+/** Waits for each frame to leave. The stream's own back-pressure counts frames, and would let 16 large ones pile up. */
+function send(call: ServerWritableStream<Buffer, Message>, frame: Message, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      signal.removeEventListener("abort", done);
+      resolve();
+    };
+    signal.addEventListener("abort", done);
+    call.write(frame, done);
+    if (signal.aborted) done();
+  });
 }
 
 function toIncoming(
@@ -102,9 +115,9 @@ function toIncoming(
 }
 
 function decode(method: DescMethod, bytes: Buffer): Message {
+  checkFieldCount(method.input, bytes, "binary");
   const request = attempt(() => fromBinary(method.input, bytes, { readUnknownFields: false }));
-  if (request instanceof Error)
-    throw invalid(`the request is not a valid ${method.input.name}: ${asError(request).message}`);
+  if (request instanceof Error) throw invalid(`the request is not a valid ${method.input.name}: ${request.message}`);
   return request;
 }
 

@@ -1,4 +1,4 @@
-import { promisify } from "node:util";
+import { createServer } from "node:net";
 import { type DescFile, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
@@ -10,7 +10,7 @@ import { repeat } from "../base/repeat.ts";
 import { limits } from "../mailbox/limits.ts";
 import type { Gateway } from "../rpc/gateway.ts";
 import { checkKeyFirst, mountCalls } from "./grpc-calls.ts";
-import { addressOf, cannotListen, drainMs, type Listening, type ListenOptions, urlOf } from "./listening.ts";
+import { type Listening, type ListenOptions, listen } from "./listening.ts";
 
 /** Serves native gRPC, with reflection and health. */
 export async function startGrpcServer(
@@ -50,20 +50,16 @@ export async function startGrpcServer(
   const credentials = tls
     ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
     : ServerCredentials.createInsecure();
-  const port = await promisify(server.bindAsync.bind(server))(addressOf(options, options.port), credentials).catch(
-    (error: Error) => {
-      throw cannotListen(options, "--grpc-port", error);
-    },
-  );
+  // The sockets are ours, because grpc-js cannot cut one whose client has stopped reading.
+  const { injectConnection, destroy } = server.createConnectionInjector(credentials);
+  const listening = await listen(createServer({ noDelay: true }, injectConnection), options, "--grpc-port", destroy);
   const reporting = repeat(parts, "reporting health", second, reportHealth);
   return {
-    url: urlOf(options, port),
+    url: listening.url,
     async stop() {
       await reporting.stop();
       await reportHealth();
-      const cut = setTimeout(() => server.forceShutdown(), drainMs);
-      await promisify(server.tryShutdown.bind(server))();
-      clearTimeout(cut);
+      await listening.stop();
     },
   };
 }

@@ -1,13 +1,11 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createSecureServer, type Http2Session } from "node:http2";
-import type { AddressInfo, Socket } from "node:net";
 import { cors as connectCors } from "@connectrpc/connect";
 import cors from "cors";
 import type { Log } from "../base/log.ts";
 import { correlationHeader, type Gateway } from "../rpc/gateway.ts";
 import { connectRoutes } from "./connect-routes.ts";
-import { cannotListen, drainMs, type Listening, type ListenOptions, urlOf } from "./listening.ts";
+import { type Listening, type ListenOptions, listen } from "./listening.ts";
 
 export interface HttpOptions extends ListenOptions {
   readonly corsOrigins: readonly string[];
@@ -17,7 +15,7 @@ export interface HttpOptions extends ListenOptions {
 const keepAliveMs = 75_000;
 
 /** Serves gRPC-web, Connect and the health checks. With TLS it speaks HTTP/2 as well, as browsers require. */
-export async function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions): Promise<Listening> {
+export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions): Promise<Listening> {
   const routes = connectRoutes(gateway, log);
   const allowOrigins = cors({
     origin: options.corsOrigins.includes("*") ? "*" : [...options.corsOrigins],
@@ -47,38 +45,17 @@ export async function startHttpServer(gateway: Gateway, log: Log, options: HttpO
     : createServer();
   Object.assign(server, { keepAliveTimeout: keepAliveMs });
   server.on("request", handle);
-  const sockets = new Set<Socket>();
   const sessions = new Set<Http2Session>();
-  server.on("connection", (socket: Socket) => track(sockets, socket));
-  server.on("session", (session: Http2Session) => track(sessions, session));
-
-  await once(server.listen({ port: options.port, host: options.host, backlog: 4096 }), "listening").catch(
-    (error: Error) => {
-      throw cannotListen(options, "--http-port", error);
-    },
-  );
-  return {
-    url: urlOf(options, (server.address() as AddressInfo).port),
-    async stop() {
-      const closed = once(server.close(), "close");
-      for (const session of sessions) session.close();
-      // A connection that is busy now would otherwise be kept alive after its call.
-      const closing = setInterval(() => "closeIdleConnections" in server && server.closeIdleConnections(), 20);
-      const cut = setTimeout(() => {
-        for (const socket of sockets) socket.destroy();
-      }, drainMs);
-      await closed;
-      clearInterval(closing);
-      clearTimeout(cut);
-    },
-  };
+  server.on("session", (session: Http2Session) => {
+    sessions.add(session);
+    session.once("close", () => sessions.delete(session));
+  });
+  return listen(server, options, "--http-port", () => {
+    for (const session of sessions) session.close();
+    if ("closeIdleConnections" in server) server.closeIdleConnections();
+  });
 }
 
 function answer(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
-}
-
-function track<Closable extends Socket | Http2Session>(open: Set<Closable>, each: Closable): void {
-  open.add(each);
-  each.once("close", () => open.delete(each));
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import type { Stoppable } from "../base/repeat.ts";
 
 export interface Tls {
@@ -19,30 +19,49 @@ export interface Listening extends Stoppable {
 }
 
 /** How long a stopping server waits for calls under way, before it cuts their connections. */
-export const drainMs = 10_000;
+const drainMs = 10_000;
 
-export function addressOf({ host }: ListenOptions, port: number): string {
-  return `${host.includes(":") ? `[${host}]` : host}:${port}`;
-}
-
-export function urlOf(options: ListenOptions, port: number): string {
-  return `${options.tls ? "https" : "http"}://${addressOf(options, port)}`;
-}
-
-export function cannotListen(options: ListenOptions, flag: string, cause: Error): Error {
-  const address = addressOf(options, options.port);
-  const message = cause.message.includes("EADDRINUSE")
-    ? `${address} is in use. Stop the program that has it, or choose another port with ${flag}.`
-    : `Cannot listen on ${address}: ${cause.message}. Check --host and ${flag}.`;
-  return new Error(message, { cause });
+/** Its `stop` takes no more connections, asks the open ones to end, and cuts those that have not in time. */
+export async function listen(
+  server: Server,
+  { host, port, tls }: ListenOptions,
+  flag: string,
+  endConnections: () => void,
+): Promise<Listening> {
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => {
+    sockets.add(socket);
+    socket.once("close", () => sockets.delete(socket));
+  });
+  const hostInUrl = host.includes(":") ? `[${host}]` : host;
+  await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((cause: NodeJS.ErrnoException) => {
+    const message =
+      cause.code === "EADDRINUSE"
+        ? `${hostInUrl}:${port} is in use. Stop the program that has it, or choose another port with ${flag}.`
+        : `Cannot listen on ${hostInUrl}:${port}: ${cause.message}. Check --host and ${flag}.`;
+    throw new Error(message, { cause });
+  });
+  return {
+    url: `${tls ? "https" : "http"}://${hostInUrl}:${(server.address() as AddressInfo).port}`,
+    async stop() {
+      const closed = once(server, "close");
+      server.close();
+      // Repeated, for connections that are busy or still in their handshake now.
+      const ending = setInterval(endConnections, 20);
+      const cut = setTimeout(() => {
+        for (const socket of sockets) socket.destroy();
+      }, drainMs);
+      endConnections();
+      await closed;
+      clearInterval(ending);
+      clearTimeout(cut);
+    },
+  };
 }
 
 export async function checkPortsAreFree(host: string, portsByFlag: Record<string, number>): Promise<void> {
   for (const [flag, port] of Object.entries(portsByFlag)) {
-    const probe = createServer().listen(port, host);
-    await once(probe, "listening").catch((error: Error) => {
-      throw cannotListen({ host, port, tls: undefined }, flag, error);
-    });
-    await once(probe.close(), "close");
+    const probe = await listen(createServer(), { host, port, tls: undefined }, flag, () => {});
+    await probe.stop();
   }
 }

@@ -1,4 +1,4 @@
-import { Direction, duration } from "@messagebox/sdk";
+import { Direction } from "@messagebox/sdk";
 import { inParallel, payload, timeOf } from "./measure.ts";
 
 /** What a poll costs beside many messages that it must not look at. */
@@ -16,9 +16,14 @@ export async function claims(messagebox, count) {
     none: { count: 0 },
     delayed: { post: { delay: "1d" } },
     leased: { after: (topic) => takeAll(topic, { lease: "1h" }) },
-    dead: { settings: { maxDeliveries: 1 }, after: (topic) => takeAll(topic, {}, (all) => Promise.all(all.map((each) => each.release()))) },
+    dead: {
+      settings: { maxDeliveries: 1 },
+      after: (topic) => takeAll(topic, {}, (all) => Promise.all(all.map((each) => each.release()))),
+    },
     expired: { post: { lifetime: 1 }, after: (topic) => backend.mailbox.getStats({ topics: [topic] }) },
-    "acked, just drained": { after: (topic) => takeAll(topic, {}, (all) => Promise.all(all.map((each) => each.ack()))) },
+    "acked, just drained": {
+      after: (topic) => takeAll(topic, {}, (all) => Promise.all(all.map((each) => each.ack()))),
+    },
   };
 
   const rows = {};

@@ -21,7 +21,9 @@ const folder = await scratchFolder();
 const stops = [() => rm(folder, { recursive: true, force: true })];
 const onStop = (stop) => stops.unshift(stop);
 try {
-  console.log(`${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
+  console.log(
+    `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+  );
   const messagebox = await startMessagebox(join(folder, "messagebox"), onStop);
   for (const name of chosen) {
     const { title, rows } = await suites[name](messagebox);

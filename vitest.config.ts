@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    globalSetup: "test/support/global-setup.ts",
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    expect: { poll: { timeout: 30_000, interval: 10 } },
+    projects: [
+      { extends: true, test: { name: "service", include: ["test/*.test.ts"] } },
+      { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
+    ],
+  },
+});

@@ -60,7 +60,8 @@ async function send<Result extends ItemResult>(
     const latest = await tryOnce<Result>(rpc, method, request, count);
     outcomes = latest.map((outcome, index) => {
       const earlier = outcomes[index];
-      return earlier && !isPassing(earlier) ? earlier : outcome;
+      // Only a success is final: an item that was refused is sent again with the rest, and may then be stored.
+      return earlier && !(earlier instanceof MessageboxError) ? earlier : outcome;
     });
     const passing = outcomes.find(isPassing);
     if (passing) throw passing;

@@ -4,21 +4,23 @@ import { type Body, type Content, checkText } from "./content.ts";
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
 import { AdminService } from "./gen/messagebox/v1/admin_service_pb.ts";
+import { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 import { MailboxService, type MessageFilterSchema } from "./gen/messagebox/v1/mailbox_service_pb.ts";
 import type { NewMessage } from "./gen/messagebox/v1/message_pb.ts";
-import { MessageService, type PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
+import { MessageService, type PollResponse, type PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
 import type { Link } from "./link.ts";
 import { type MessageInfo, toMessageInfo } from "./message-info.ts";
-import { type Posted, type PostOptions, sizeOf, toNewMessage } from "./new-message.ts";
+import { type Destination, type Posted, type PostOptions, sizeOf, toNewMessage, toPosted } from "./new-message.ts";
 import { awaitResponse } from "./outcome.ts";
 import { paginate } from "./paginate.ts";
 import { randomId } from "./random-id.ts";
 import { Receipts } from "./receipts.ts";
 import { type CallOptions, type ConnectOptions, Rpc, type ServiceClient } from "./rpc.ts";
+import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
 import { type Handler, type SubscribeOptions, Subscription } from "./subscription.ts";
-import { retryWaiting } from "./waiting-call.ts";
+import { type Ask, retryWaiting } from "./waiting-call.ts";
 
-export interface PollOptions extends CallOptions {
+export interface PollOptions extends ReadOptions, CallOptions {
   /** Default: 1. */
   maxMessages?: number;
   /** How long to wait for the first message. Default: not at all. */
@@ -27,8 +29,6 @@ export interface PollOptions extends CallOptions {
   lease?: Duration;
   /** Holds the messages until they are released, in place of `lease`. */
   hold?: boolean;
-  /** A label for the leases. */
-  owner?: string;
   /** An id that you keep across restarts, for `resume`. */
   reader?: string;
   /** First returns what `reader`, or else `owner`, already holds. */
@@ -43,14 +43,13 @@ export interface RequestOptions extends PostOptions, CallOptions {
 /** What it returns is the response, unless it has called `respond` or `refuse` itself. Throwing counts a failure. */
 export type Responder = (request: Delivery) => Body;
 
-type Topics = string | readonly string[];
-
 const { method } = MessageService;
 
 /** A connection to Messagebox under one key. */
 export class Messagebox {
   readonly admin: ServiceClient<typeof AdminService>;
   readonly mailbox: ServiceClient<typeof MailboxService>;
+  readonly endpoint: ServiceClient<typeof EndpointService>;
   readonly #rpc: Rpc;
   readonly #receipts: Receipts;
   readonly #posts: BatchedCall<NewMessage, PostResult>;
@@ -61,36 +60,53 @@ export class Messagebox {
     this.#receipts = new Receipts(this.#rpc);
     this.#posts = new BatchedCall(this.#rpc, method.post, (messages) => ({ messages, key: randomId() }), sizeOf);
     this.admin = this.#rpc.clientOf(AdminService);
+    this.endpoint = this.#rpc.clientOf(EndpointService);
     this.mailbox = this.#rpc.clientOf(MailboxService);
   }
 
   /** Resolves once the message is stored for good. Concurrent posts share calls, and keep their order. */
-  async post(topic: string, body: Body, options: PostOptions = {}): Promise<Posted> {
-    const { id, duplicate } = await this.#posts.add(toNewMessage(topic, body, options));
-    return { id, duplicate: duplicate && Boolean(options.key) };
+  async post(destination: Destination, body: Body, options: PostOptions = {}): Promise<Posted> {
+    return toPosted(await this.#posts.add(toNewMessage(destination, body, options)), options);
   }
 
-  async poll(topics: Topics, options: PollOptions = {}): Promise<Delivery[]> {
+  /** Posts to the feeds of named endpoints. It fails if none can be reached. */
+  send(to: string | readonly string[], body: Body, options?: PostOptions): Promise<Posted> {
+    return this.post({ to }, body, options);
+  }
+
+  /** Posts to the feeds of the endpoints that subscribe to the type. */
+  publish(type: string, body: Body, options?: Omit<PostOptions, "type">): Promise<Posted> {
+    return this.post({ publish: true }, body, { ...options, type });
+  }
+
+  async poll(sources: Sources, options: PollOptions = {}): Promise<Delivery[]> {
     const { maxMessages, hold, owner, resume = false } = options;
     // A reader id for this call alone lets a retry get back what a lost reply held, and nothing else.
-    const reader = options.reader ?? (resume ? "" : randomId());
-    const request = { topics: [topics].flat(), maxMessages, hold, owner, reader, lease: duration(options.lease) };
-    const { deliveries } = await retryWaiting(
+    const ownReader = options.reader || resume ? undefined : randomId();
+    const request = {
+      ...toMailboxes(sources),
+      maxMessages,
+      hold,
+      owner,
+      reader: ownReader ?? options.reader,
+      lease: duration(options.lease),
+    };
+    const ask: Ask<PollResponse> = (waitMs, signal, failures) => {
+      const resumes = ownReader ? failures > 0 : resume;
+      return this.#rpc.call(method.poll, { ...request, wait: duration(waitMs), resume: resumes }, { signal, waitMs });
+    };
+    const { deliveries, expiredWhileAway } = await retryWaiting(
       this.#rpc,
       toMs(options.wait ?? 0),
       options.signal,
-      (waitMs, signal, failures) =>
-        this.#rpc.call(
-          method.poll,
-          { ...request, wait: duration(waitMs), resume: resume || failures > 0 },
-          { signal, waitMs },
-        ),
+      ask,
     );
+    if (expiredWhileAway > 0) options.onExpired?.(expiredWhileAway);
     return deliveries.map((delivery) => new Delivery(this.#receipts, delivery));
   }
 
-  subscribe(topics: Topics, handler: Handler, options: SubscribeOptions = {}): Subscription {
-    const subscription = new Subscription(this.#rpc, this.#receipts, [topics].flat(), handler, options);
+  subscribe(sources: Sources, handler: Handler, options: SubscribeOptions = {}): Subscription {
+    const subscription = new Subscription(this.#rpc, this.#receipts, sources, handler, options);
     const forget = () => this.#subscriptions.delete(subscription);
     this.#subscriptions.add(subscription);
     subscription.closed.then(forget, forget);
@@ -98,10 +114,10 @@ export class Messagebox {
   }
 
   /** Resolves with the response, or throws a `RequestError` whose reason tells how the request went. */
-  async request(topic: string, body: Body, options: RequestOptions = {}): Promise<Content> {
+  async request(destination: string | { to: string }, body: Body, options: RequestOptions = {}): Promise<Content> {
     const { wait = "30s", key = randomId() } = options;
     const lifetime = options.lifetime ?? (toMs(wait) || undefined);
-    const message = toNewMessage(topic, body, { ...options, key, lifetime });
+    const message = toNewMessage(destination, body, { ...options, key, lifetime });
     const ask = (waitMs: number, signal: AbortSignal) =>
       this.#rpc.call(method.request, { message, wait: duration(waitMs) }, { signal, waitMs });
     return awaitResponse(this.#rpc, toMs(wait), options.signal, ask);
@@ -114,12 +130,12 @@ export class Messagebox {
     return awaitResponse(this.#rpc, toMs(options.wait ?? 0), options.signal, ask);
   }
 
-  respond(topics: Topics, responder: Responder, options?: SubscribeOptions): Subscription {
+  respond(sources: Sources, responder: Responder, options?: SubscribeOptions): Subscription {
     const handler: Handler = async (request) => {
       const response = await responder(request);
       if (request.isRequest && !request.settling) await request.respond(response);
     };
-    return this.subscribe(topics, handler, options);
+    return this.subscribe(sources, handler, options);
   }
 
   /** Stands for a delivery whose receipt you kept or passed on, so that it can be acked, released or answered. */
@@ -143,6 +159,23 @@ export class Messagebox {
       pageSize: 1000,
     });
     for await (const { messages } of pages) for (const info of messages) yield toMessageInfo(this.#receipts, info);
+  }
+
+  /** Yields the feed's messages that match, including those taken before. Each stays until it is acked or confirmed. */
+  async *fetch(
+    filter: MessageInitShape<typeof MessageFilterSchema> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Delivery> {
+    for await (const { deliveries } of paginate((request) => this.endpoint.fetch(request, options), { filter })) {
+      for (const delivery of deliveries) yield new Delivery(this.#receipts, delivery);
+    }
+  }
+
+  /** Changes to a key from `newKey()`, which you have saved beside the old one. Open subscriptions reconnect with it. */
+  rotateKey(key: string): Promise<void> {
+    return this.#rpc.changeKey(key, () =>
+      this.#rpc.retry(() => this.#rpc.call(EndpointService.method.rotateOwnKey, { key })),
+    );
   }
 
   /** Stops the subscriptions, sends what is queued, aborts the calls that wait, and disconnects. */

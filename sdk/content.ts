@@ -34,8 +34,12 @@ export class Content {
 
 export class Message extends Content {
   readonly id: string;
-  /** The full name, such as `lyon/picks`. */
+  /** The full name, such as `lyon/picks`. Empty in a feed. */
   readonly topic: string;
+  /** The endpoint in whose feed it is. Empty in a topic. */
+  readonly feed: string;
+  /** Set if it is a copy of a publication. */
+  readonly publicationId: string;
   readonly sender: string;
   /** The sender's site, or empty. */
   readonly site: string;
@@ -50,6 +54,8 @@ export class Message extends Content {
     super(message);
     this.id = message.id;
     this.topic = message.topic;
+    this.feed = message.feed;
+    this.publicationId = message.publicationId;
     this.sender = message.sender;
     this.site = message.site;
     this.postTime = message.postTime ? timestampDate(message.postTime) : new Date(0);
@@ -62,19 +68,22 @@ export class Message extends Content {
 
 /** Copies, so that what is sent and retried is what the caller had at the time of the call. */
 export function toWireContent(body: Body, headers: Readonly<Record<string, string>> = {}): WireContent {
-  for (const [name, value] of Object.entries(headers)) checkText(`the header ${JSON.stringify(name)}`, value);
+  for (const [name, value] of Object.entries(headers))
+    checkText(`the header ${JSON.stringify(checkText("a header's name", name))}`, value);
   return { headers: { ...headers }, body: toWireBody(body) };
 }
 
-/** A value of the wrong type would otherwise fail the whole batch that it travels in. */
+/** A value that cannot be encoded would otherwise fail the whole batch that it travels in. */
 export function checkText(what: string, value: unknown): string {
   if (typeof value !== "string") throw invalidArgument(`${what} must be a string, not ${typeof value}`);
+  if (/\p{Surrogate}/u.test(value))
+    throw invalidArgument(`${what} has half of a character, as after cutting an emoji in two`);
   return value;
 }
 
 function toWireBody(body: Body): WireContent["body"] {
   if (body === undefined) return { case: undefined };
-  if (typeof body === "string") return { case: "text", value: body };
+  if (typeof body === "string") return { case: "text", value: checkText("the body", body) };
   if (ArrayBuffer.isView(body)) return { case: "data", value: copyBytes(body) };
   if (body instanceof ArrayBuffer) return { case: "data", value: copyBytes(new Uint8Array(body)) };
   // JSON would turn each of these into "{}" or nothing.

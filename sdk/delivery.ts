@@ -76,5 +76,6 @@ export class Delivery extends Message {
 
 /** Never empty, which would mean that nothing failed, and no longer than the server keeps. */
 function describe(error: unknown): string {
-  return ((error instanceof Error ? error.message || error.name : String(error)) || "failed").slice(0, 256);
+  const text = (error instanceof Error ? error.message || error.name : String(error)) || "failed";
+  return text.slice(0, 256).replace(/\p{Surrogate}/gu, "\uFFFD");
 }

@@ -38,8 +38,12 @@ const reasonsByCode: Partial<Record<Code, Reason>> = {
   [Code.Unimplemented]: "NOT_FOUND",
 };
 
+export function toReason(reason: ErrorReason): Reason {
+  return (ErrorReason[reason] ?? "UNSPECIFIED") as Reason;
+}
+
 export function fromWireError({ reason, message, retryable }: WireError, cause?: unknown): MessageboxError {
-  const name = (ErrorReason[reason] ?? "UNSPECIFIED") as Reason;
+  const name = toReason(reason);
   return new MessageboxError(name, message || name, retryable, cause);
 }
 
@@ -48,6 +52,9 @@ export function toMessageboxError(thrown: unknown): MessageboxError {
   const error = ConnectError.from(thrown);
   const [detail] = error.findDetails(ErrorSchema);
   if (detail) return fromWireError(detail, error);
+  // The request never left, because a field has a value that its type does not allow.
+  if (/^(serialize binary|cannot encode)/.test(error.rawMessage))
+    return new MessageboxError("INVALID_ARGUMENT", error.rawMessage, false, error);
   const reason = reasonsByCode[error.code];
   if (reason) return new MessageboxError(reason, error.rawMessage, false, error);
   return new MessageboxError("UNAVAILABLE", `cannot reach Messagebox: ${error.rawMessage}`, true, error);

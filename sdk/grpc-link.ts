@@ -60,10 +60,10 @@ export function grpcLink(url: URL, tls: GrpcTls | undefined): Link {
   };
 }
 
-function wire(method: DescMethod, request: Message, { authorization }: LinkCall) {
+function wire(method: DescMethod, request: Message, { headers }: LinkCall) {
   const metadata = new Metadata();
-  metadata.set("authorization", authorization);
-  const { buffer, byteOffset, byteLength } = toBinary(method.input, request);
+  for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
+  const { buffer, byteOffset, byteLength } = serialize(method, request);
   return [
     `/${method.parent.typeName}/${method.name}`,
     (bytes: Buffer) => bytes,
@@ -71,6 +71,15 @@ function wire(method: DescMethod, request: Message, { authorization }: LinkCall)
     Buffer.from(buffer, byteOffset, byteLength),
     metadata,
   ] as const;
+}
+
+/** Fails in the words of Connect's transports, so that the SDK can tell it from an outage. */
+function serialize(method: DescMethod, request: Message): Uint8Array {
+  try {
+    return toBinary(method.input, request);
+  } catch (error) {
+    throw new ConnectError(`serialize binary: ${ConnectError.from(error).rawMessage}`);
+  }
 }
 
 function cancelOn(signal: AbortSignal | undefined, call: { cancel(): void }): () => void {

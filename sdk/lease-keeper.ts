@@ -1,5 +1,7 @@
+import { durationMs } from "@bufbuild/protobuf/wkt";
 import type { Delivery } from "./delivery.ts";
 import { isPassing } from "./error.ts";
+import type * as wire from "./gen/messagebox/v1/message_pb.ts";
 
 /** A delivery that a subscription has not finished. */
 export interface Kept {
@@ -7,6 +9,10 @@ export interface Kept {
   /** A third of the lease, so that two renewals in a row can fail. */
   readonly periodMs: number;
   readonly since: number;
+  /** The mailbox acks on read, and leaves that ack to the subscription. */
+  readonly ackFirst: boolean;
+  /** Until then the lease is known to be in force. */
+  endsAt: number;
   /** False once it is finished, or its lease is known to be lost. */
   isHeld: boolean;
 }
@@ -27,11 +33,19 @@ export class LeaseKeeper {
   }
 
   receipts(): Set<string> {
-    return new Set(this.#kept.flatMap(({ delivery, isHeld }) => (isHeld && delivery.receipt) || []));
+    return new Set(this.#kept.flatMap(({ delivery, isHeld }) => (isHeld ? delivery.receipt : [])));
   }
 
-  keep(delivery: Delivery, leaseMs: number, now: number): Kept {
-    const kept = { delivery, periodMs: Math.max(leaseMs / 3, minPeriodMs), since: now, isHeld: true };
+  keep(delivery: Delivery, { lease, ackFirst }: wire.Delivery, now: number): Kept {
+    const leaseMs = lease ? durationMs(lease) : Infinity;
+    const kept = {
+      delivery,
+      ackFirst,
+      periodMs: Math.max(leaseMs / 3, minPeriodMs),
+      since: now,
+      endsAt: now + leaseMs,
+      isHeld: true,
+    };
     this.#kept.push(kept);
     this.#renewBy(now + kept.periodMs);
     return kept;
@@ -62,11 +76,14 @@ export class LeaseKeeper {
     this.#renewAt = Infinity;
     for (const kept of this.#kept) {
       const { delivery, periodMs, since, isHeld } = kept;
-      if (!isHeld || !delivery.receipt || delivery.settling || now - since > this.#renewForMs) continue;
+      if (!isHeld || delivery.settling || now - since > this.#renewForMs) continue;
       this.#renewBy(now + periodMs);
-      delivery.extend().catch((error: unknown) => {
-        if (!isPassing(error)) this.drop(kept);
-      });
+      delivery.extend().then(
+        () => {
+          kept.endsAt = now + 3 * periodMs;
+        },
+        (error: unknown) => !isPassing(error) && this.drop(kept),
+      );
     }
   }
 }

@@ -1,6 +1,8 @@
 import { type Body, checkText, toWireContent } from "./content.ts";
 import { type Duration, duration } from "./duration.ts";
+import { type Reason, toReason } from "./error.ts";
 import type { NewMessage } from "./gen/messagebox/v1/message_pb.ts";
+import type { PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
 
 export interface PostOptions {
   /** At most 10. */
@@ -20,18 +22,42 @@ export interface PostOptions {
   ownerEndpoint?: string;
 }
 
+/** A topic's name, or feeds: any mix of named endpoints, whole sites and subscribers. */
+export type Destination =
+  string | { to?: string | readonly string[]; sites?: string | readonly string[]; publish?: boolean };
+
 export interface Posted {
+  /** For a topic or one endpoint, the message's. Otherwise the publication's, for `mailbox.rollCall`. */
   readonly id: string;
   /** Your `key` was known, so `id` is the first post's. */
   readonly duplicate: boolean;
+  /** For feeds: how many got a copy, which may be none. */
+  readonly recipients?: number;
+  /** For feeds: who was left out, and why. */
+  readonly unreached?: readonly { endpoint: string; reason: Reason }[];
 }
 
-export function toNewMessage(topic: string, body: Body, options: PostOptions): NewMessage {
+/** The SDK's own repeats are no duplicates to its caller. */
+export function toPosted({ id, duplicate, recipients, unreached }: PostResult, { key }: PostOptions): Posted {
+  const posted = { id, duplicate: duplicate && Boolean(key) };
+  if (recipients === undefined) return posted;
+  return {
+    ...posted,
+    recipients,
+    unreached: unreached.map(({ endpoint, reason }) => ({ endpoint, reason: toReason(reason) })),
+  };
+}
+
+export function toNewMessage(destination: Destination, body: Body, options: PostOptions): NewMessage {
   const { key = "", type = "", tags = [], ref = "", owner = "", ownerEndpoint = "" } = options;
+  const isTopic = typeof destination !== "object";
   const content = toWireContent(body, options.headers);
   return {
     $typeName: "messagebox.v1.NewMessage",
-    topic: checkText("topic", topic),
+    topic: isTopic ? checkText("topic", destination) : "",
+    to: isTopic ? [] : checkNames("an endpoint's name", destination.to),
+    toSites: isTopic ? [] : checkNames("a site's name", destination.sites),
+    publish: !isTopic && destination.publish === true,
     headers: content.headers,
     body: content.body,
     key: checkText("key", key),
@@ -45,8 +71,24 @@ export function toNewMessage(topic: string, body: Body, options: PostOptions): N
   };
 }
 
-/** In characters and bytes, which is near enough for forming batches. */
-export function sizeOf({ topic, headers, body, key, type, tags, ref, owner, ownerEndpoint }: NewMessage): number {
+function checkNames(what: string, names: string | readonly string[] = []): string[] {
+  return [names].flat().map((name) => checkText(what, name));
+}
+
+/** In characters and bytes, which is near enough for forming batches. Each entry of a list counts against a call's fields too. */
+export function sizeOf({
+  topic,
+  to,
+  toSites,
+  headers,
+  body,
+  key,
+  type,
+  tags,
+  ref,
+  owner,
+  ownerEndpoint,
+}: NewMessage): number {
   let size =
     (body.value?.length ?? 0) +
     topic.length +
@@ -55,7 +97,9 @@ export function sizeOf({ topic, headers, body, key, type, tags, ref, owner, owne
     ref.length +
     owner.length +
     ownerEndpoint.length;
-  for (const name in headers) size += name.length + (headers[name]?.length ?? 0) + 1;
-  for (const tag of tags) size += tag.length + 1;
+  for (const name in headers) size += name.length + (headers[name]?.length ?? 0) + entrySize;
+  for (const list of [tags, to, toSites]) for (const entry of list) size += entry.length + entrySize;
   return size;
 }
+
+const entrySize = 8;

@@ -2,6 +2,7 @@ export type { Messagebox, PollOptions, RequestOptions, Responder } from "./clien
 export { type Body, Content, Message } from "./content.ts";
 export type { Delivery, ReleaseOptions } from "./delivery.ts";
 export { type Duration, duration } from "./duration.ts";
+export { type EnrollOptions, newKey } from "./enrollment.ts";
 export { MessageboxError, type Reason, RequestError } from "./error.ts";
 export { AdminService } from "./gen/messagebox/v1/admin_service_pb.ts";
 export {
@@ -11,16 +12,20 @@ export {
   Direction,
   type Endpoint,
   EndpointKind,
+  type EnrollmentCode,
   KeyState,
   type MailboxSettings,
+  type Route,
   type Site,
   type Topic,
 } from "./gen/messagebox/v1/directory_pb.ts";
+export { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 export { ErrorReason } from "./gen/messagebox/v1/error_pb.ts";
 export { EventKind, MailboxService, type MailboxStats, MessageState } from "./gen/messagebox/v1/mailbox_service_pb.ts";
 export { MessageService, Outcome } from "./gen/messagebox/v1/message_service_pb.ts";
 export type { MessageInfo } from "./message-info.ts";
-export type { Posted, PostOptions } from "./new-message.ts";
+export type { Destination, Posted, PostOptions } from "./new-message.ts";
 export { paginate } from "./paginate.ts";
 export type { ConnectOptions, ServiceClient } from "./rpc.ts";
+export { feed, type Sources } from "./sources.ts";
 export type { Handler, SubscribeOptions, Subscription } from "./subscription.ts";

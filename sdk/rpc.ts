@@ -1,6 +1,7 @@
 import {
   create,
   type DescMessage,
+  type DescMethod,
   type DescMethodServerStreaming,
   type DescMethodUnary,
   type DescService,
@@ -9,13 +10,15 @@ import {
 } from "@bufbuild/protobuf";
 import { backOff } from "./backoff.ts";
 import { type Duration, toMs } from "./duration.ts";
-import { cancelled, invalidArgument, isPassing, toMessageboxError } from "./error.ts";
+import { cancelled, invalidArgument, isPassing, MessageboxError, toMessageboxError } from "./error.ts";
 import type { Link } from "./link.ts";
 
 export interface ConnectOptions {
   /** Such as `http://127.0.0.1:8471`. */
   url: string;
   key: string;
+  /** Shown with the endpoint. Printable ASCII. */
+  appVersion?: string;
   /** How long a call keeps trying while the server cannot be reached. Default: one minute. */
   retryFor?: Duration;
 }
@@ -41,16 +44,17 @@ const longRunning = /^(Purge|Redrive|ExtendLifetime|DeleteTopic|DeleteEndpoint|C
 /** Makes calls with the key, a time-out, retries and typed errors. */
 export class Rpc {
   readonly #link: Link;
-  readonly #authorization: string;
+  #headers: Readonly<Record<string, string>>;
+  #changingKey: Promise<void> | undefined;
   readonly retryForMs: number;
   readonly #waiting = new Set<AbortController>();
   #isClosed = false;
 
-  constructor({ url, key, retryFor = "1m" }: ConnectOptions, openLink: (url: URL) => Link) {
+  constructor({ url, key, appVersion, retryFor = "1m" }: ConnectOptions, openLink: (url: URL) => Link) {
     if (!/^https?:\/\/./.test(url))
       throw invalidArgument(`url must look like http://127.0.0.1:8471, not ${JSON.stringify(url)}`);
-    if (!/^\s*[!-~]+\s*$/.test(key ?? "")) throw invalidArgument("key is missing, or has characters that no key has");
-    this.#authorization = `Bearer ${key.trim()}`;
+    if (!/^[ -~]*$/.test(appVersion ?? "")) throw invalidArgument("appVersion must be printable ASCII");
+    this.#headers = { authorization: toAuthorization(key), ...(appVersion && { "x-app-version": appVersion }) };
     this.retryForMs = toMs(retryFor);
     this.#link = openLink(new URL(url));
   }
@@ -63,12 +67,13 @@ export class Rpc {
   ): Promise<MessageShape<Out>> {
     if (this.#isClosed) throw cancelled();
     const timeoutMs = Number.isFinite(waitMs) ? waitMs + attemptTimeoutMs : undefined;
+    const headers = this.#headers;
     try {
       signal?.throwIfAborted();
-      const call = { authorization: this.#authorization, signal, timeoutMs };
+      const call = { headers, signal, timeoutMs };
       return (await this.#link.unary(method, create(method.input, request), call)) as MessageShape<Out>;
     } catch (error) {
-      throw signal?.aborted ? cancelled(signal.reason) : toMessageboxError(error);
+      throw signal?.aborted ? cancelled(signal.reason) : await this.#explain(error, method, headers);
     }
   }
 
@@ -77,15 +82,43 @@ export class Rpc {
     request: MessageInitShape<In>,
     signal: AbortSignal,
   ): AsyncGenerator<MessageShape<Out>> {
+    const headers = this.#headers;
     try {
-      const frames = this.#link.stream(method, create(method.input, request), {
-        authorization: this.#authorization,
-        signal,
-      });
-      yield* frames as AsyncIterable<MessageShape<Out>>;
+      yield* this.#link.stream(method, create(method.input, request), { headers, signal }) as AsyncIterable<
+        MessageShape<Out>
+      >;
     } catch (error) {
-      throw toMessageboxError(error);
+      throw await this.#explain(error, method, headers);
     }
+  }
+
+  /** `tell` asks the server. If the old key no longer works, an earlier try may have got through, which the new key shows. */
+  async changeKey(key: string, tell: () => Promise<unknown>): Promise<void> {
+    const [old, fresh] = [this.#headers, { ...this.#headers, authorization: toAuthorization(key) }];
+    const change = async (): Promise<void> => {
+      await tell().catch(async (error: MessageboxError) => {
+        if (error.reason !== "UNAUTHENTICATED") throw error;
+        this.#headers = fresh;
+        await tell().catch((again: unknown) => {
+          this.#headers = old;
+          throw again;
+        });
+      });
+      this.#headers = fresh;
+    };
+    const changing = change();
+    this.#changingKey = changing.catch(() => {});
+    return changing;
+  }
+
+  /** A call that was refused only because this client has changed its key is worth another try. */
+  async #explain(thrown: unknown, method: DescMethod, sentHeaders: object): Promise<MessageboxError> {
+    const error = toMessageboxError(thrown);
+    if (error.reason !== "UNAUTHENTICATED" || method.name === "RotateOwnKey") return error;
+    await this.#changingKey;
+    return this.#headers === sentHeaders
+      ? error
+      : new MessageboxError("UNAVAILABLE", "the key has just changed", true, error);
   }
 
   /** Repeats `attempt` while it fails for a passing reason: until `giveUpAt`, or for `retryFor` after the first failure. */
@@ -142,4 +175,9 @@ export class Rpc {
     for (const controller of this.#waiting) controller.abort();
     this.#link.close();
   }
+}
+
+function toAuthorization(key: string | undefined): string {
+  if (!/^\s*[!-~]+\s*$/.test(key ?? "")) throw invalidArgument("key is missing, or has characters that no key has");
+  return `Bearer ${key?.trim()}`;
 }

@@ -1,19 +1,19 @@
-import { durationMs } from "@bufbuild/protobuf/wkt";
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
 import { cancelled, invalidArgument } from "./error.ts";
-import { framesOf } from "./frames.ts";
+import { type FrameSource, framesOf } from "./frames.ts";
 import type * as wire from "./gen/messagebox/v1/message_pb.ts";
-import { MessageService } from "./gen/messagebox/v1/message_service_pb.ts";
+import { MessageService, type SubscribeResponse } from "./gen/messagebox/v1/message_service_pb.ts";
 import { type Kept, LeaseKeeper } from "./lease-keeper.ts";
 import { randomId } from "./random-id.ts";
 import type { Receipts } from "./receipts.ts";
 import type { Rpc } from "./rpc.ts";
+import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
 
 /** Returning acks the message and throwing counts a failure, unless the handler has settled it itself. */
 export type Handler = (delivery: Delivery) => unknown;
 
-export interface SubscribeOptions {
+export interface SubscribeOptions extends ReadOptions {
   /** How many handlers run at once. Default: 16. */
   concurrency?: number;
   /** How many messages are held at once, running or waiting to. Default: twice the concurrency. */
@@ -22,8 +22,6 @@ export interface SubscribeOptions {
   lease?: Duration;
   /** How long a lease is renewed, so that a handler that hangs lets go at last. Default: one hour. */
   renewFor?: Duration;
-  /** A label for the leases. */
-  owner?: string;
   /** An id that you keep across restarts, to get unfinished messages back at once. Default: a random one. */
   reader?: string;
   /** Default: 30 seconds. Twice this silence makes the SDK connect again. */
@@ -48,14 +46,14 @@ export class Subscription {
   readonly #reader: string;
   readonly #isReaderKept: boolean;
   readonly #stopping = new AbortController();
-  #waiting: Kept[] = [];
+  readonly #waiting: Kept[] = [];
   #running = 0;
   /** Waiting, running, or being acked. */
   #unfinished = 0;
-  #onFinished: (() => void) | undefined;
+  #onIdle: (() => void) | undefined;
   #isConnected = false;
 
-  constructor(rpc: Rpc, receipts: Receipts, topics: string[], handler: Handler, options: SubscribeOptions) {
+  constructor(rpc: Rpc, receipts: Receipts, sources: Sources, handler: Handler, options: SubscribeOptions) {
     const { concurrency = 16, maxUnacked = Math.min(2 * concurrency, 10_000), heartbeat = "30s" } = options;
     if (![concurrency, maxUnacked].every((count) => Number.isInteger(count) && count >= 1)) {
       throw invalidArgument("concurrency and maxUnacked must be whole numbers of at least 1");
@@ -70,7 +68,8 @@ export class Subscription {
     this.#isReaderKept = Boolean(options.reader);
 
     const request = {
-      topics,
+      ...toMailboxes(sources),
+      clientAcksOnRead: true,
       maxUnackedMessages: maxUnacked,
       lease: duration(options.lease),
       heartbeat: duration(heartbeat),
@@ -82,19 +81,30 @@ export class Subscription {
     const accepted = new Promise<void>((resolve) => {
       onReady = resolve;
     });
-    this.closed = this.#run(request, toMs(heartbeat), onReady);
+    this.closed = this.#run(request, toMs(heartbeat), ({ expiredWhileAway }) => {
+      onReady();
+      if (expiredWhileAway > 0) options.onExpired?.(expiredWhileAway);
+    });
     this.ready = Promise.race([accepted, this.closed.then(() => Promise.reject(cancelled()))]);
     this.ready.catch(() => {});
     this.closed.catch(this.#onError);
   }
 
-  /** Takes nothing more, lets running handlers finish, and releases the rest with no failure counted. */
+  /**
+   * Takes nothing more, lets running handlers finish, and releases the rest with no failure counted.
+   * With your own `reader`, what was still on its way stays leased for that reader to resume.
+   * A handler that calls this must not await it, since it would wait for itself.
+   */
   async stop(): Promise<void> {
     this.#stopping.abort();
     await this.closed.catch(() => {});
   }
 
-  async #run(request: { maxUnackedMessages: number }, heartbeatMs: number, onReady: () => void): Promise<void> {
+  async #run(
+    request: ReturnType<FrameSource["request"]>,
+    heartbeatMs: number,
+    onFrame: (frame: SubscribeResponse) => void,
+  ): Promise<void> {
     // A new connection resumes every live lease, including those that are being handled here.
     let known = new Set<string>();
     const source = {
@@ -110,15 +120,16 @@ export class Subscription {
     try {
       for await (const frame of framesOf(this.#rpc, source, signal)) {
         this.#isConnected = true;
-        onReady();
-        this.#accept(frame.filter(({ receipt }) => !known.has(receipt)));
-        // The server's cap cannot hold back messages that are acked on read.
-        await this.#until(() => this.#waiting.length <= request.maxUnackedMessages);
+        this.#accept(frame.deliveries.filter(({ receipt }) => !known.has(receipt)));
+        onFrame(frame);
       }
     } finally {
       // When the server has ended it, the leases may be a newer stream's, so they are left alone.
-      if (!signal.aborted) this.#dropWaiting();
-      await this.#until(() => this.#unfinished === 0);
+      if (!signal.aborted) for (const kept of this.#waiting.splice(0)) this.#finish(kept);
+      if (this.#unfinished > 0)
+        await new Promise<void>((resolve) => {
+          this.#onIdle = resolve;
+        });
       this.#leases.stop();
     }
     // This frees what was still on the wire. A kept reader id may be a successor's by now, and resumes it anyway.
@@ -128,10 +139,7 @@ export class Subscription {
 
   #accept(frame: readonly wire.Delivery[]): void {
     const now = performance.now();
-    for (const each of frame) {
-      const leaseMs = each.lease ? durationMs(each.lease) : Infinity;
-      this.#waiting.push(this.#leases.keep(new Delivery(this.#receipts, each), leaseMs, now));
-    }
+    for (const each of frame) this.#waiting.push(this.#leases.keep(new Delivery(this.#receipts, each), each, now));
     this.#unfinished += frame.length;
     if (this.#stopping.signal.aborted) this.#releaseWaiting();
     this.#startHandlers();
@@ -149,10 +157,12 @@ export class Subscription {
   async #handle(kept: Kept): Promise<void> {
     const { delivery } = kept;
     let failure: { error: unknown } | undefined;
+    let hasStarted = false;
     this.#running += 1;
     try {
-      // Awaited first, so that a handler that throws at once cannot recurse through the whole queue.
-      await undefined;
+      // After an outage another reader may have the message, and only the server knows.
+      await (kept.ackFirst ? delivery.ack() : performance.now() >= kept.endsAt && delivery.extend());
+      hasStarted = true;
       await this.#handler(delivery);
     } catch (error) {
       failure = { error: error ?? "failed" };
@@ -160,7 +170,7 @@ export class Subscription {
     this.#running -= 1;
     this.#startHandlers();
     try {
-      if (delivery.receipt) await (delivery.settling ?? (failure ? delivery.release(failure) : delivery.ack()));
+      if (hasStarted) await (delivery.settling ?? (failure ? delivery.release(failure) : delivery.ack()));
     } catch (error) {
       failure ??= { error };
     }
@@ -168,15 +178,8 @@ export class Subscription {
     if (failure) this.#onError(failure.error, delivery);
   }
 
-  /** A message that was acked on read cannot go back, so it stays and is handled. */
-  #takeLeased(): Kept[] {
-    const leased = this.#waiting.filter(({ delivery }) => delivery.receipt);
-    this.#waiting = this.#waiting.filter(({ delivery }) => !delivery.receipt);
-    return leased;
-  }
-
   #releaseWaiting(): void {
-    for (const kept of this.#takeLeased()) {
+    for (const kept of this.#waiting.splice(0)) {
       kept.delivery
         .release()
         .catch((error: unknown) => this.#onError(error, kept.delivery))
@@ -184,21 +187,8 @@ export class Subscription {
     }
   }
 
-  #dropWaiting(): void {
-    for (const kept of this.#takeLeased()) this.#finish(kept);
-  }
-
   #finish(kept: Kept): void {
     this.#leases.drop(kept);
-    this.#unfinished -= 1;
-    this.#onFinished?.();
-  }
-
-  async #until(isMet: () => boolean): Promise<void> {
-    while (!isMet()) {
-      await new Promise<void>((resolve) => {
-        this.#onFinished = resolve;
-      });
-    }
+    if (--this.#unfinished === 0) this.#onIdle?.();
   }
 }

@@ -10,13 +10,11 @@ export function webLink(url: URL, protocol: WebProtocol, streamFetch?: typeof fe
   const transport = createTransport({ baseUrl: url.href });
   const streaming = createTransport({ baseUrl: url.href, fetch: streamFetch });
   return {
-    async unary(method, request, { authorization, signal, timeoutMs }) {
-      return (await transport.unary(method as DescMethodUnary, signal, timeoutMs, { authorization }, request)).message;
+    async unary(method, request, { headers, signal, timeoutMs }) {
+      return (await transport.unary(method as DescMethodUnary, signal, timeoutMs, headers, request)).message;
     },
-    async *stream(method, request, { authorization, signal }) {
-      yield* (
-        await streaming.stream(method as DescMethodStreaming, signal, undefined, { authorization }, only(request))
-      ).message;
+    async *stream(method, request, { headers, signal }) {
+      yield* (await streaming.stream(method as DescMethodStreaming, signal, undefined, headers, only(request))).message;
     },
     close() {},
   };

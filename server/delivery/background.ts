@@ -2,12 +2,14 @@ import { second } from "../base/clock.ts";
 import { repeat, type Stoppable } from "../base/repeat.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { watchDatabase } from "../store/change-stream.ts";
+import { tendPublications } from "./fan-out.ts";
+import { raiseNotices } from "./notices.ts";
 import type { Engine } from "./parts.ts";
 import { sweep } from "./sweep.ts";
 
 /** Starts all that a server does without being called. None of it grows with the number of idle readers. */
 export function startBackground(engine: Engine): Stoppable {
-  const { directory, dispatcher, editor, inserter, traffic, watch, log } = engine;
+  const { directory, dispatcher, editor, inserter, losses, presence, traffic, watch, log } = engine;
   const logFailure = (err: unknown): void => log.warn({ err }, "acting on a hint failed");
   const tasks = [
     watchDatabase(engine, {
@@ -23,13 +25,18 @@ export function startBackground(engine: Engine): Stoppable {
     repeat(engine, "the rescan of mailboxes", 2 * second, () => dispatcher.rescan()),
     repeat(engine, "the rescan of segments", second, () => watch.rescan()),
     repeat(engine, "saving traffic", 5 * second, traffic.save),
+    repeat(engine, "saving presence", 30 * second, presence.saveWithConnected),
+    repeat(engine, "tending publications", 5 * second, (stopped) => tendPublications(engine, stopped)),
+    repeat(engine, "raising notices", 5 * second, (stopped) => raiseNotices(engine, stopped)),
     repeat(engine, "finishing changes", 5 * second, () => directory.runFollowUps()),
   ];
   return {
     async stop() {
       await Promise.all([...tasks.map((task) => task.stop()), inserter.idle()]);
       await editor.idle();
-      await traffic.save().catch((err: unknown) => log.warn({ err }, "saving traffic failed"));
+      await Promise.all([traffic.save(), presence.save(), losses.saved()]).catch((err: unknown) =>
+        log.warn({ err }, "saving counts failed"),
+      );
     },
   };
 }

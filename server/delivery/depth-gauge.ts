@@ -1,21 +1,24 @@
 import { LRUCache } from "lru-cache";
-import { shareRuns } from "../base/batch.ts";
+import { type Batcher, batch } from "../base/batch.ts";
 import { second } from "../base/clock.ts";
-import { openStates } from "../mailbox/run.ts";
+import { groupBy } from "../base/group-by.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { countBacklog } from "../store/segment-counts.ts";
+import { depthOf } from "../store/segment-counts.ts";
+import { backlogsOf } from "./backlogs.ts";
 import type { Writing } from "./segment-editor.ts";
-import { sweep } from "./sweep.ts";
 
 interface Reading {
-  mailbox: Mailbox;
+  readonly id: string;
+  readonly account: string;
+  readonly maxDepth: number;
   /** The last count, plus what this server has admitted since. */
   depth: number;
+  /** Whether the last count reached the limit. */
+  wasFull: boolean;
   /** By then other servers could have filled the mailbox. */
   staleAt: number;
   /** Keeps counts of a huge backlog to a tenth of the time. */
   restsUntil: number;
-  recount(): Promise<void>;
 }
 
 /** Up to this limit a count is quick enough for a post to wait for. */
@@ -27,27 +30,44 @@ const maxPostsPerMs = 100;
 export class DepthGauge {
   readonly #parts: Writing;
   readonly #readings = new LRUCache<string, Reading>({ max: 200_000 });
+  // Two queues, so that no post waits behind the count of a huge backlog.
+  readonly #awaitedCounts = this.#countQueue();
+  readonly #backgroundCounts = this.#countQueue();
 
   constructor(parts: Writing) {
     this.#parts = parts;
   }
 
-  /** Counts anew if the estimate is stale, or would refuse any of the messages to come. */
-  async prepare(mailbox: Mailbox, incoming: number): Promise<void> {
-    const reading = this.#readingOf(mailbox);
-    const { maxDepth } = mailbox.settings;
+  /** Counts each mailbox anew if its estimate is stale, or would refuse any of the messages to come. */
+  async prepare(mailboxes: readonly Mailbox[], incoming: number): Promise<void> {
     const now = this.#parts.clock.now();
-    if (now < reading.staleAt && reading.depth + incoming <= maxDepth) return;
-    if (maxDepth <= maxAwaitedDepth) return reading.recount();
-    if (now < reading.restsUntil) return;
-    reading.restsUntil = now + 10 * second;
-    reading.recount().catch((err: unknown) => this.#parts.log.warn({ err }, "counting a mailbox failed"));
+    const [small, deep]: [Reading[], Reading[]] = [[], []];
+    let mayRefuse = false;
+    for (const mailbox of mailboxes) {
+      const reading = this.#readingOf(mailbox);
+      const isFull = reading.depth + incoming > reading.maxDepth;
+      if (!isFull && now < reading.staleAt) continue;
+      if (reading.maxDepth <= maxAwaitedDepth) {
+        small.push(reading);
+      } else if (now >= reading.restsUntil || (isFull && !reading.wasFull)) {
+        reading.restsUntil = now + 10 * second;
+        deep.push(reading);
+        mayRefuse ||= isFull;
+      }
+    }
+    if (deep.length > 0) {
+      const logFailure = (err: unknown): void => this.#parts.log.warn({ err }, "counting mailboxes failed");
+      const counted = this.#backgroundCounts.add(deep).catch(logFailure);
+      // An estimate is good enough to accept a post, but not to refuse one.
+      if (mayRefuse) await counted;
+    }
+    if (small.length > 0) await this.#awaitedCounts.add(small);
   }
 
   /** How many of the messages fit. They are counted as stored. */
   admit(mailbox: Mailbox, incoming: number): number {
     const reading = this.#readingOf(mailbox);
-    const admitted = Math.max(0, Math.min(incoming, mailbox.settings.maxDepth - reading.depth));
+    const admitted = Math.max(0, Math.min(incoming, reading.maxDepth - reading.depth));
     reading.depth += admitted;
     return admitted;
   }
@@ -57,32 +77,42 @@ export class DepthGauge {
     reading.depth = Math.max(0, reading.depth - unstored);
   }
 
-  #readingOf(mailbox: Mailbox): Reading {
-    let reading = this.#readings.get(mailbox.id);
-    if (reading?.mailbox.settings.maxDepth !== mailbox.settings.maxDepth) {
-      const fresh: Reading = {
-        mailbox,
-        depth: 0,
-        staleAt: 0,
-        restsUntil: 0,
-        recount: shareRuns(() => this.#count(fresh)),
-      };
-      this.#readings.set(mailbox.id, fresh);
-      reading = fresh;
-    }
+  #readingOf({ id, account, settings: { maxDepth } }: Mailbox): Reading {
+    const known = this.#readings.get(id);
+    if (known?.maxDepth === maxDepth) return known;
+    const reading = { id, account, maxDepth, depth: 0, wasFull: false, staleAt: 0, restsUntil: 0 };
+    this.#readings.set(id, reading);
     return reading;
   }
 
-  async #count(reading: Reading): Promise<void> {
-    const { database, clock } = this.#parts;
-    const { mailbox } = reading;
+  #countQueue(): Batcher<Reading[], void> {
+    return batch({
+      maxItems: 1000,
+      maxBytes: 100_000,
+      bytesOf: (readings) => readings.length,
+      run: async (wanted) => {
+        for (const [account, readings] of groupBy(new Set(wanted.flat()), (reading) => reading.account))
+          await this.#count(account, readings);
+        return [];
+      },
+    });
+  }
+
+  async #count(account: string, readings: readonly Reading[]): Promise<void> {
+    const { clock } = this.#parts;
     const startedAt = clock.now();
-    const depthBefore = reading.depth;
-    await sweep(this.#parts, { account: mailbox.account, mailboxIds: [mailbox.id] });
-    const backlog = await countBacklog(database, mailbox);
+    const depthsBefore = readings.map(({ depth }) => depth);
+    const backlogOf = await backlogsOf(
+      this.#parts,
+      account,
+      readings.map(({ id }) => id),
+    );
     const now = clock.now();
-    reading.depth += openStates.reduce((sum, state) => sum + backlog[state], 0) - depthBefore;
-    reading.staleAt = now + second + (mailbox.settings.maxDepth - reading.depth) / maxPostsPerMs;
-    reading.restsUntil = now + Math.max(second, 10 * (now - startedAt));
+    readings.forEach((reading, position) => {
+      reading.depth += depthOf(backlogOf(reading.id)) - (depthsBefore[position] ?? 0);
+      reading.wasFull = reading.depth >= reading.maxDepth;
+      reading.staleAt = now + second + (reading.maxDepth - reading.depth) / maxPostsPerMs;
+      reading.restsUntil = now + Math.max(second, 10 * (now - startedAt));
+    });
   }
 }

@@ -36,8 +36,12 @@ export class Dispatcher {
   }
 
   get load(): { readers: number; lines: number } {
-    const readers = [...this.#readersByIdentity.values()].reduce((sum, own) => sum + own.size, 0);
-    return { readers, lines: this.#lines.size };
+    return { readers: this.#allReaders().length, lines: this.#lines.size };
+  }
+
+  /** The endpoints that have a poll or stream open here. */
+  connectedIds(): Iterable<string> {
+    return this.#readersByIdentity.keys();
   }
 
   add(reader: Reader): void {
@@ -112,21 +116,36 @@ export class Dispatcher {
     this.wake(mailboxId);
   }
 
+  /** Its feeds' settings may have changed. */
+  accountChanged(account: Account): void {
+    for (const reader of this.#allReaders()) if (reader.caller.account === account) this.#reselect(reader);
+  }
+
   identityChanged(id: string, identity: IdentityRecord | undefined): void {
     for (const reader of [...(this.#readersByIdentity.get(id) ?? [])]) {
       if (!identity || identity.disabled || identity.keyHash !== reader.caller.identity.keyHash) {
         reader.close(new Refusal("UNAUTHENTICATED", "the key was replaced, disabled or revoked"));
       } else {
         reader.caller = { ...reader.caller, identity };
-        this.#select(reader);
-        for (const mailboxId of reader.mailboxes.keys()) this.wake(mailboxId);
+        this.#reselect(reader);
       }
     }
   }
 
   closeAll(): void {
     const reason = new Refusal("UNAVAILABLE", "the server has lost track of this reader; connect again");
-    for (const own of [...this.#readersByIdentity.values()]) for (const reader of [...own]) reader.close(reason);
+    for (const reader of this.#allReaders()) reader.close(reason);
+  }
+
+  #allReaders(): Reader[] {
+    return [...this.#readersByIdentity.values()].flatMap((own) => [...own]);
+  }
+
+  /** A mailbox that has joined the selection, or is no longer paused, may have something ready. */
+  #reselect(reader: Reader): void {
+    const before = reader.mailboxes;
+    this.#select(reader);
+    for (const id of reader.mailboxes.keys()) if (before.get(id)?.settings.paused ?? true) this.wake(id);
   }
 
   #select(reader: Reader): void {

@@ -1,8 +1,9 @@
 import { randomId } from "../base/random-id.ts";
 import { invalid, quote } from "../base/refusal.ts";
 import { denied, mayUse } from "../directory/access.ts";
-import type { Caller, Topic } from "../directory/account.ts";
+import type { Caller } from "../directory/account.ts";
 import type { Directory } from "../directory/directory.ts";
+import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { checkName } from "../directory/names.ts";
 import { checkLabel } from "../mailbox/limits.ts";
 import { type Content, checkContent, checkLabels, type Labels } from "../mailbox/message.ts";
@@ -10,10 +11,14 @@ import type { Draft } from "../mailbox/new-segment.ts";
 import type { LeaseTerms } from "../mailbox/run.ts";
 import { findRows } from "../store/directory-queries.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
+import type { Unreached } from "../store/publication-document.ts";
 
 /** A message as its sender gave it. */
 export interface NewMessage extends Labels {
   readonly topic: string;
+  readonly to: readonly string[];
+  readonly toSites: readonly string[];
+  readonly publish: boolean;
   readonly content: Content;
   readonly key: string;
   readonly delayMs: number;
@@ -21,6 +26,14 @@ export interface NewMessage extends Labels {
   readonly owner: string;
   readonly ownerEndpoint: string;
   readonly isRequest: boolean;
+}
+
+export interface Posted {
+  readonly id: string;
+  readonly duplicate: boolean;
+  /** For a message to feeds. */
+  readonly recipients?: number;
+  readonly unreached?: readonly Unreached[];
 }
 
 export function toDraft(
@@ -46,20 +59,21 @@ export async function findHolder(
 ): Promise<IdentityRecord | string> {
   if (!typed) return identity;
   const name = checkName("owner_endpoint", typed);
+  if (identity.kind === "device" && name !== identity.name) throw denied("a device may assign messages only to itself");
   return (await findRows(database.identities, { account: account.id, name }))[0] ?? name;
 }
 
 /** An unknown name gets the same answer as one without access, so that names cannot be probed. */
 export function assignmentTerms(
   holder: IdentityRecord | string,
-  topic: Topic,
+  mailbox: AnyMailbox,
   owner: string,
   durationMs: number,
 ): LeaseTerms {
   checkLabel("owner", owner);
-  if (typeof holder === "string" || !mayUse(holder, topic, "read")) {
+  if (typeof holder === "string" || !mayUse(holder, mailbox, "read")) {
     const name = typeof holder === "string" ? holder : holder.name;
-    throw denied(`${quote(name)} is not an endpoint that may read ${quote(topic.name)}`);
+    throw denied(`${quote(name)} is not an endpoint that may read ${quote(mailbox.name)}`);
   }
   return { id: randomId(), endpointId: holder._id, endpoint: holder.name, reader: "", owner, durationMs };
 }

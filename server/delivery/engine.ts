@@ -2,11 +2,14 @@ import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import { randomId } from "../base/random-id.ts";
 import { Directory } from "../directory/directory.ts";
+import { trafficBetween } from "../mailbox/traffic.ts";
 import type { Database } from "../store/database.ts";
 import type { Commit } from "./basics.ts";
 import { DepthGauge } from "./depth-gauge.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { LossCounter } from "./loss-counter.ts";
 import type { Engine } from "./parts.ts";
+import { Presence } from "./presence.ts";
 import { reconcile } from "./reconcile.ts";
 import { SegmentEditor } from "./segment-editor.ts";
 import { SegmentInserter } from "./segment-inserter.ts";
@@ -29,11 +32,14 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
     streams: new StreamRegistry(directory),
     depth: new DepthGauge(writing),
     traffic: new TrafficMeter(basics),
+    losses: new LossCounter(writing),
+    presence: new Presence(basics, dispatcher),
   };
 
-  function onCommit(commit: Commit): void {
-    const { before, after, mailbox } = commit;
-    engine.traffic.count(commit);
+  function onCommit({ mailbox, before, after }: Commit): void {
+    const traffic = trafficBetween(before, after);
+    engine.traffic.count(mailbox, traffic);
+    if (!after.request) engine.losses.count(mailbox, traffic);
     if (before) engine.watch.changed(after);
     if (after.runs.some((run) => run.state === "ready")) dispatcher.wake(mailbox.id);
   }
@@ -41,6 +47,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
   directory.reconcile = (subject) => reconcile(engine, subject);
   directory.cache.listener = {
     topicChanged: (account, topicId) => dispatcher.mailboxChanged(account, topicId),
+    accountChanged: (account) => dispatcher.accountChanged(account),
     identityChanged: (id, identity) => dispatcher.identityChanged(id, identity),
     streamOpened: (opened) => engine.streams.opened(opened),
     changesMissed: () => dispatcher.closeAll(),

@@ -1,17 +1,18 @@
 import { oversees, reaches } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
+import { noMailboxes } from "../directory/mailbox-lookup.ts";
 import { everyMessage } from "../mailbox/filter.ts";
 import { parseMessageId } from "../mailbox/ids.ts";
 import { limits } from "../mailbox/limits.ts";
 import type { Content } from "../mailbox/message.ts";
 import { liveLease } from "../mailbox/run.ts";
 import { messageNotFound } from "../mailbox/segment.ts";
-import { readContents, slicesCovering } from "../store/segment-reads.ts";
+import { readContents, slicesCovering } from "../store/segment-contents.ts";
 import { type StoredMessage, sizeOf } from "./leased.ts";
 import { type FoundMessage, type Selection, scan } from "./scan.ts";
 import type { Writing } from "./segment-editor.ts";
 
-export interface Inspected extends StoredMessage {
+export interface Inspected extends FoundMessage {
   /** Undefined once it is no longer kept. */
   readonly content: Content | undefined;
 }
@@ -39,7 +40,7 @@ const maxQueriesPerPage = 50;
 const maxBytesReadWithoutBodies = 64 * 1024 * 1024;
 
 export async function getMessage(parts: Writing, caller: Caller, id: string): Promise<Inspected> {
-  const selection = { topics: [], ids: [parseMessageId(id)], filter: everyMessage };
+  const selection = { mailboxes: noMailboxes, ids: [parseMessageId(id)], filter: everyMessage };
   const { messages } = await listMessages(parts, caller, selection, {
     withBodies: true,
     pageSize: 1,

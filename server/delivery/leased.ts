@@ -37,3 +37,8 @@ export function toLeased(
   }
   return leased;
 }
+
+/** A request waits for its response, whatever the mailbox's ack mode. */
+export function acksOnRead({ mailbox, segment }: StoredMessage): boolean {
+  return mailbox.settings.ackOnRead && !segment.request;
+}

@@ -1,11 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../base/group-by.ts";
 import { invalid, Refusal } from "../base/refusal.ts";
-import { oversees } from "../directory/access.ts";
+import { checkAdmin, oversees } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
+import { namesNothing, noMailboxes } from "../directory/mailbox-lookup.ts";
 import { findManagedTopic } from "../directory/topics.ts";
 import { everyMessage, matchesState } from "../mailbox/filter.ts";
 import { extendLifetime, redrive } from "../mailbox/operator-rules.ts";
-import { deleteById } from "../mailbox/owner-rules.ts";
+import { type Actor, deleteById } from "../mailbox/owner-rules.ts";
 import { openStates, type State } from "../mailbox/run.ts";
 import type { Step } from "../mailbox/segment.ts";
 import { type FoundMessage, type Selection, scan } from "./scan.ts";
@@ -35,12 +37,31 @@ export function extendLifetimes(call: BulkCall, selection: Selection, lifetimeMs
 }
 
 export async function purgeTopic(call: BulkCall, name: string): Promise<Tally> {
-  const { parts, caller } = call;
-  const topic = await findManagedTopic(parts.directory, caller, name);
-  const step = deleteById({ endpointId: caller.identity._id, endpoint: caller.identity.name, owner: "", force: true });
+  const topic = await findManagedTopic(call.parts.directory, call.caller, name);
+  const selection = { mailboxes: { ...noMailboxes, topics: [topic.name] }, ids: [], filter: everyMessage };
+  return deleteOpen(call, selection, { owner: "", force: true });
+}
+
+/** A filter that someone forgot to fill in must not empty a mailbox, so that takes `all`. */
+export async function deleteSelected(
+  call: BulkCall,
+  selection: Selection,
+  { all, ...as }: Pick<Actor, "owner" | "force"> & { all: boolean },
+): Promise<Tally> {
+  if (as.force) checkAdmin(call.caller.identity, call.caller.identity.site);
+  if (!all && selection.ids.length === 0 && isDeepStrictEqual(selection.filter, everyMessage)) {
+    throw invalid("this filter would delete every message; say so with `all`");
+  }
+  return deleteOpen(call, selection, as);
+}
+
+function deleteOpen(call: BulkCall, selection: Selection, as: Pick<Actor, "owner" | "force">): Promise<Tally> {
+  const { identity } = call.caller;
+  const { filter, ...where } = narrowStates(selection, openStates, openStates);
   // Bounded in time, so that it ends even while posts keep coming. The margin covers other servers' clocks.
-  const filter = { ...everyMessage, states: openStates, endAt: parts.clock.now() + 200 };
-  return stepSelected(call, { topics: [topic.name], ids: [], filter }, step, () => true);
+  const endAt = Math.min(filter.endAt, call.parts.clock.now() + 200);
+  const step = deleteById({ endpointId: identity._id, endpoint: identity.name, owner: as.owner, force: as.force });
+  return stepSelected(call, { ...where, filter: { ...filter, endAt } }, step, () => true);
 }
 
 function isNoRequest({ segment }: FoundMessage): boolean {
@@ -48,11 +69,11 @@ function isNoRequest({ segment }: FoundMessage): boolean {
 }
 
 function narrowStates(selection: Selection, allowed: readonly State[], byDefault: readonly State[]): Selection {
-  const { topics, ids, filter } = selection;
-  if (topics.length === 0 && ids.length === 0) throw invalid("the filter must name mailboxes or ids");
+  const { mailboxes, ids, filter } = selection;
+  if (namesNothing(mailboxes) && ids.length === 0) throw invalid("the filter must name mailboxes or ids");
   const wrong = filter.states.find((state) => !allowed.includes(state));
   if (wrong) throw invalid(`this call is for messages that are ${allowed.join(" or ")}, not ${wrong}`);
-  return { topics, ids, filter: { ...filter, states: filter.states.length > 0 ? filter.states : byDefault } };
+  return { mailboxes, ids, filter: { ...filter, states: filter.states.length > 0 ? filter.states : byDefault } };
 }
 
 async function stepSelected(

@@ -1,11 +1,11 @@
-import pMap from "p-map";
 import { oversees, reaches } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
+import { chooseMailboxes, findMailbox, type MailboxNames, namesNothing } from "../directory/mailbox-lookup.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { type Backlog, countBacklog, findOwners, type OwnerQuery } from "../store/segment-counts.ts";
+import { type Backlog, findOwners, type OwnerQuery } from "../store/segment-counts.ts";
 import { type RecentTraffic, readTraffic } from "../store/traffic-buckets.ts";
+import { backlogsOf } from "./backlogs.ts";
 import type { Engine } from "./parts.ts";
-import { chooseMailboxes } from "./scan.ts";
 import { sweep } from "./sweep.ts";
 
 export interface MailboxStats extends RecentTraffic {
@@ -19,53 +19,44 @@ export interface Owner {
   readonly mailboxes: Mailbox[];
 }
 
-/** Leaves most of the connection pool to the calls that move messages. */
-const parallelCounts = 3;
-
 export async function statsOf(
   engine: Engine,
   { account }: Caller,
   mailboxes: readonly Mailbox[],
 ): Promise<MailboxStats[]> {
-  const { database, clock } = engine;
-  await sweep(engine, { account: account.id, mailboxIds: mailboxes.map(({ id }) => id) });
+  const ids = mailboxes.map(({ id }) => id);
+  const backlogOf = await backlogsOf(engine, account.id, ids);
   await engine.traffic.save();
-  return pMap(
-    mailboxes,
-    async (mailbox) => {
-      const [backlog, traffic] = await Promise.all([
-        countBacklog(database, mailbox),
-        readTraffic(database, mailbox.id, clock.now()),
-      ]);
-      return { mailbox, backlog, ...traffic };
-    },
-    { concurrency: parallelCounts },
-  );
+  const trafficOf = await readTraffic(engine.database, ids, engine.clock.now());
+  return mailboxes.map((mailbox) => ({ mailbox, backlog: backlogOf(mailbox.id), ...trafficOf(mailbox.id) }));
 }
 
 export async function listOwners(
   engine: Engine,
   caller: Caller,
-  topics: readonly string[],
+  names: MailboxNames,
   page: Pick<OwnerQuery, "after" | "limit">,
 ): Promise<Owner[]> {
   const { identity, account } = caller;
-  const mailboxes = new Map(
-    (await chooseMailboxes(engine.directory, caller, topics, reaches)).map((each) => [each.id, each]),
-  );
-  const otherIds = [...mailboxes.keys()];
-  const overseenIds = [...mailboxes.values()].filter((mailbox) => oversees(identity, mailbox)).map(({ id }) => id);
-  await sweep(engine, { account: account.id, mailboxIds: otherIds });
+  const chosen = await chooseMailboxes(engine.directory, caller, names, reaches);
+  const otherIds = chosen.map(({ id }) => id);
+  // An admin's feeds can be too many to list.
+  const isSiteWide = identity.kind === "admin" && namesNothing(names);
+  const overseen = isSiteWide
+    ? { site: identity.site }
+    : chosen.filter((mailbox) => oversees(identity, mailbox)).map(({ id }) => id);
+  await sweep(engine, { account: account.id, mailboxIds: isSiteWide ? undefined : otherIds });
   const owners = await findOwners(engine.database, {
     ...page,
     account: account.id,
     endpointId: identity._id,
-    overseenIds,
+    overseen,
     otherIds,
   });
-  return owners.map(({ owner, endpoint, mailboxIds }) => ({
-    owner,
-    endpoint,
-    mailboxes: mailboxIds.flatMap((id) => mailboxes.get(id) ?? []),
-  }));
+  return Promise.all(
+    owners.map(async ({ owner, endpoint, mailboxIds }) => {
+      const mailboxes = await Promise.all(mailboxIds.map((id) => findMailbox(engine.directory, account.id, id)));
+      return { owner, endpoint, mailboxes: mailboxes.filter((mailbox) => mailbox !== undefined) };
+    }),
+  );
 }

@@ -1,7 +1,9 @@
 import { groupBy } from "../base/group-by.ts";
-import { asError, attempt, invalid } from "../base/refusal.ts";
+import { asError, attempt, invalid, Refusal } from "../base/refusal.ts";
 import { checkAdmin, denied, mayUse, oversees, reaches } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
+import { noMailboxes } from "../directory/mailbox-lookup.ts";
+import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { everyMessage } from "../mailbox/filter.ts";
 import { type MessageRef, messageId, parseMessageId } from "../mailbox/ids.ts";
 import { checkBatch, checkLabel } from "../mailbox/limits.ts";
@@ -32,6 +34,15 @@ export async function assignMessages(
   if (!options.owner) throw invalid("owner must not be empty");
   const holder = await findHolder(parts.directory, caller, options.ownerEndpoint);
   const isForItself = typeof holder !== "string" && holder._id === identity._id;
+  const assignIn = (mailbox: AnyMailbox): Step => {
+    const step = assign(assignmentTerms(holder, mailbox, options.owner, options.leaseMs));
+    if (oversees(identity, mailbox)) return step;
+    // Who holds a message, and how it stands, is for overseers to know.
+    return (run, moment) => {
+      const next = step(run, moment);
+      return next instanceof Refusal ? new Refusal(next.reason, "the message is not ready to be assigned") : next;
+    };
+  };
   const steps = new Map<string, Step>();
   return stepByIds(parts, caller, ids, (message) => {
     const { mailbox } = message;
@@ -39,7 +50,7 @@ export async function assignMessages(
       if (!mayUse(identity, mailbox, "read")) throw hiddenOrDenied(caller, message);
       if (!isForItself) throw denied("this key may assign messages only to itself");
     }
-    const step = steps.get(mailbox.id) ?? assign(assignmentTerms(holder, mailbox, options.owner, options.leaseMs));
+    const step = steps.get(mailbox.id) ?? assignIn(mailbox);
     steps.set(mailbox.id, step);
     return step;
   });
@@ -95,12 +106,12 @@ async function stepAsActor(
   });
 }
 
-function hiddenOrDenied(caller: Caller, message: FoundMessage): Error {
+export function hiddenOrDenied(caller: Caller, message: FoundMessage): Error {
   return sees(caller, message) ? denied("this key does not allow that on this message") : messageNotFound();
 }
 
 /** `stepFor` throws if the caller may not act on the message. Messages with the same step share an edit. */
-async function stepByIds(
+export async function stepByIds(
   parts: Writing,
   caller: Caller,
   ids: readonly string[],
@@ -110,7 +121,7 @@ async function stepByIds(
   const refs = ids.map((id) => attempt(() => parseMessageId(id)));
   const valid = refs.filter((ref): ref is MessageRef => !(ref instanceof Error));
   const outcomes = new Map<string, Stepped | Error | undefined>();
-  const selection = { topics: [], ids: valid, filter: everyMessage };
+  const selection = { mailboxes: noMailboxes, ids: valid, filter: everyMessage };
   for await (const { messages } of valid.length > 0 ? scan(parts, caller, selection, reaches) : []) {
     const groups = [...groupBy(messages, ({ segment }) => segment.id).values()].flatMap((inSegment) => [
       ...groupBy(inSegment, (message) => attempt(() => stepFor(message))),

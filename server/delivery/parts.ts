@@ -1,5 +1,7 @@
 import type { DepthGauge } from "./depth-gauge.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import type { LossCounter } from "./loss-counter.ts";
+import type { Presence } from "./presence.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { SegmentInserter } from "./segment-inserter.ts";
 import type { SegmentWatch } from "./segment-watch.ts";
@@ -14,4 +16,6 @@ export interface Engine extends Writing {
   readonly streams: StreamRegistry;
   readonly depth: DepthGauge;
   readonly traffic: TrafficMeter;
+  readonly losses: LossCounter;
+  readonly presence: Presence;
 }

@@ -1,30 +1,21 @@
+import pMap from "p-map";
 import { groupBy } from "../base/group-by.ts";
-import { asError, attempt, quote, Refusal } from "../base/refusal.ts";
-import type { Caller, Topic } from "../directory/account.ts";
+import { asError, type Refusal } from "../base/refusal.ts";
+import type { Caller } from "../directory/account.ts";
 import { notFound } from "../directory/records.ts";
-import { findTopicToPost } from "../directory/topics.ts";
-import { fingerprintOf, hashOf, type PostKey } from "../mailbox/fingerprint.ts";
-import { messageId } from "../mailbox/ids.ts";
+import { routesFrom } from "../directory/routing.ts";
+import { fingerprintOf, hashOf } from "../mailbox/fingerprint.ts";
+import { messageId, newStamp } from "../mailbox/ids.ts";
 import { checkLabel } from "../mailbox/limits.ts";
-import { type Draft, packIntoSegments } from "../mailbox/new-segment.ts";
-import type { Mailbox } from "../mailbox/settings.ts";
-import { assignmentTerms, findHolder, type NewMessage, toDraft } from "./draft.ts";
+import { packIntoSegments } from "../mailbox/new-segment.ts";
+import { mailboxFull, missingHeader, noRoute } from "./address.ts";
+import { checkPost, type MailboxItem, type PublicationItem } from "./check-post.ts";
+import type { NewMessage, Posted } from "./draft.ts";
 import type { Engine } from "./parts.ts";
+import { publish } from "./publish.ts";
 
-export interface Posted {
-  readonly id: string;
-  readonly duplicate: boolean;
-}
-
-/** A message that has passed its checks, and its position in the call. */
-interface Item {
-  readonly position: number;
-  readonly topic: Topic;
-  readonly draft: Draft;
-  readonly key: string;
-}
-
-type Chunk = readonly [Item, ...Item[]];
+/** Neighbouring messages for one mailbox, which are stored under one key. */
+type Chunk = readonly [MailboxItem, ...MailboxItem[]];
 
 interface Call {
   readonly engine: Engine;
@@ -32,6 +23,9 @@ interface Call {
   readonly batchKey: string;
   readonly results: (Posted | Error)[];
 }
+
+/** Each may hold a hundred thousand recipients in memory. */
+const parallelPublications = 8;
 
 /** Gives one result per message. One that arrives as an error keeps its position and is its own result. */
 export async function post(
@@ -42,99 +36,76 @@ export async function post(
 ): Promise<(Posted | Error)[]> {
   checkLabel("key", batchKey);
   const call: Call = { engine, caller, batchKey, results: new Array(messages.length) };
-  const items = await check(call, messages);
-  await Promise.all(
-    [...groupBy(items, (item) => item.topic.id).values()].map(async (group) => {
-      await engine.depth.prepare(group[0].topic, group.length);
-      await Promise.all(packIntoSegments(group, (item) => [item.draft], sharesKey).map((chunk) => store(call, chunk)));
-    }),
-  );
+  const forMailboxes: MailboxItem[] = [];
+  const publications: PublicationItem[] = [];
+  for (const [position, item] of (await checkPost(engine.directory, caller, messages)).entries()) {
+    if (item instanceof Error) call.results[position] = item;
+    else if ("mailbox" in item) forMailboxes.push(item);
+    else publications.push(item);
+  }
+
+  // Stamped in the order of the call, which is their order in every feed.
+  const stamped = publications.map((item) => ({
+    ...item,
+    id: newStamp(engine.clock.now()),
+    keyHash: keyHashOf(call, item),
+  }));
+  const publishOne = async (item: (typeof stamped)[number]): Promise<void> => {
+    call.results[item.position] = await publish(engine, caller, item).catch(asError);
+  };
+  await Promise.all([
+    ...[...groupBy(forMailboxes, ({ mailbox }) => mailbox.id).values()].map((items) => storeAll(call, items)),
+    stamped.length > 0 && pMap(stamped, publishOne, { concurrency: parallelPublications }),
+  ]);
   return call.results;
 }
 
-async function check(
-  { engine: { directory }, caller, results }: Call,
-  messages: readonly (NewMessage | Error)[],
-): Promise<Item[]> {
-  const valid = messages.filter((message): message is NewMessage => !(message instanceof Error));
-  const topics = await findEach(
-    valid.map(({ topic }) => topic),
-    (name) => findTopicToPost(directory, caller, name),
-  );
-  const holders = await findEach(
-    valid.map(({ ownerEndpoint }) => ownerEndpoint),
-    (name) => findHolder(directory, caller, name),
-  );
-  const items: Item[] = [];
-  messages.forEach((message, position) => {
-    const item = attempt((): Item => {
-      if (message instanceof Error) throw message;
-      const topic = topics(message.topic);
-      if (message.isRequest && topic.direction !== "request" && topic.direction !== "any") {
-        throw new Refusal("WRONG_DIRECTION", `${quote(topic.name)} is not a topic for requests`);
-      }
-      const assignment = message.owner
-        ? assignmentTerms(holders(message.ownerEndpoint), topic, message.owner, Infinity)
-        : null;
-      const draft = toDraft(caller, message, message.isRequest || topic.direction === "request", assignment);
-      return { position, topic, draft, key: message.key };
-    });
-    if (item instanceof Error) results[position] = item;
-    else items.push(item);
-  });
-  return items;
-}
-
-/** Looks each name up once. The getter throws what its look-up threw. */
-async function findEach<Found>(
-  names: string[],
-  find: (name: string) => Promise<Found>,
-): Promise<(name: string) => Found> {
-  const found = new Map(
-    await Promise.all([...new Set(names)].map(async (name) => [name, await find(name).catch(asError)] as const)),
-  );
-  return (name) => {
-    const result = found.get(name);
-    if (result instanceof Error) throw result;
-    return result as Found;
-  };
+async function storeAll(call: Call, items: Chunk): Promise<void> {
+  await call.engine.depth.prepare([items[0].mailbox], items.length);
+  await Promise.all(packIntoSegments(items, (item) => [item.draft], sharesKey).map((chunk) => store(call, chunk)));
 }
 
 /**
  * A repeated call must be cut into the same chunks, whatever has changed in between. So only
- * neighbours share a key, and only those to which any settings give the same answer.
+ * neighbours share a key, and only those to which any settings and routes give the same answer.
  */
-function sharesKey(item: Item, first: Item): boolean {
-  const [headers, firstHeaders] = [item.draft.content.headers, first.draft.content.headers];
+function sharesKey(item: MailboxItem, first: MailboxItem): boolean {
+  const [a, b] = [item.draft, first.draft];
   return (
-    [item, first].every(({ key, draft }) => !key && !draft.assignment) &&
-    headers.length === firstHeaders.length &&
-    headers.every(([name]) => firstHeaders.some(([other]) => other === name))
+    !(item.key || first.key || a.assignment || b.assignment) &&
+    item.ownersBefore === first.ownersBefore &&
+    (item.mailbox.kind === "topic" || a.envelope.type === b.envelope.type) &&
+    a.content.headers.length === b.content.headers.length &&
+    a.content.headers.every(([name]) => b.content.headers.some(([other]) => other === name))
   );
 }
 
 async function store(call: Call, chunk: Chunk): Promise<void> {
   const { engine, caller, results } = call;
-  const [{ topic }] = chunk;
+  const [{ mailbox }] = chunk;
   let stored = 0;
   try {
     const drafts = chunk.map(({ draft }) => draft);
-    const missing = missingHeader(topic, chunk[0].draft);
-    const admitted = missing ? 0 : engine.depth.admit(topic, chunk.length);
-    const posting = { mailbox: topic, drafts: drafts.slice(0, admitted), key: keyOf(call, chunk[0], drafts) };
+    const refusal = refusalOf(caller, chunk[0]);
+    const admitted = refusal ? 0 : engine.depth.admit(mailbox, chunk.length);
+    const hash = keyHashOf(call, chunk[0]);
+    const key = hash ? { hash, fingerprint: fingerprintOf(drafts) } : undefined;
+    const posting = { mailbox, drafts: drafts.slice(0, admitted), key };
     // A repeat gets its first id even if the message would be refused today.
     const placement =
       admitted > 0
         ? await engine.inserter.insert(posting)
         : (await engine.inserter.findEarlier([posting])).get(posting);
-    if (!placement) throw missing ?? mailboxFull(topic);
+    if (!placement) throw refusal ?? mailboxFull(mailbox);
     if (placement instanceof Error) throw placement;
-    if (!caller.account.topicById(topic.id)) throw notFound("topic", topic.name);
+    if (mailbox.kind === "topic" && !caller.account.topicById(mailbox.id)) throw notFound("topic", mailbox.name);
 
     const { segmentId, from, count, duplicate } = placement;
-    if (duplicate) engine.depth.refund(topic, admitted);
-    for (const { position } of chunk.slice(0, count))
-      results[position] = { id: messageId(segmentId, from + stored++), duplicate };
+    if (duplicate) engine.depth.refund(mailbox, admitted);
+    const recipients = mailbox.kind === "feed" ? 1 : undefined;
+    for (const { position } of chunk.slice(0, count)) {
+      results[position] = { id: messageId(segmentId, from + stored++), duplicate, recipients };
+    }
   } catch (error) {
     for (const { position } of chunk) results[position] = asError(error);
     return;
@@ -144,17 +115,13 @@ async function store(call: Call, chunk: Chunk): Promise<void> {
   if (next) await store(call, [next, ...others]);
 }
 
-function keyOf({ caller, batchKey }: Call, first: Item, drafts: readonly Draft[]): PostKey | undefined {
-  if (!first.key && !batchKey) return undefined;
-  const parts = first.key ? [first.key] : [batchKey, first.position];
-  return { hash: hashOf(caller.identity._id, ...parts), fingerprint: fingerprintOf(drafts) };
+function refusalOf(caller: Caller, { mailbox, draft }: MailboxItem): Refusal | undefined {
+  const { sender, type } = draft.envelope;
+  const isRouted = mailbox.kind === "topic" || routesFrom(caller, type)(mailbox.endpoint);
+  return isRouted ? missingHeader(mailbox, draft) : noRoute(sender, mailbox.name, type);
 }
 
-function missingHeader({ name, settings }: Mailbox, { content }: Draft): Refusal | undefined {
-  const header = settings.requiredHeaders.find((required) => !content.headers.some(([given]) => given === required));
-  return header ? new Refusal("MISSING_HEADER", `${quote(name)} requires the header ${quote(header)}`) : undefined;
-}
-
-function mailboxFull({ name, settings }: Mailbox): Refusal {
-  return new Refusal("MAILBOX_FULL", `${quote(name)} is at its limit of ${settings.maxDepth} messages (maxDepth)`);
+function keyHashOf({ caller, batchKey }: Call, { key, position }: MailboxItem | PublicationItem): string | undefined {
+  if (key) return hashOf(caller.identity._id, key);
+  return batchKey ? hashOf(caller.identity._id, batchKey, position) : undefined;
 }

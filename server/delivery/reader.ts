@@ -9,7 +9,7 @@ import { ack, giveBack, type Proof } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
 import type { Step, Stepped } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { type Leased, sizeOf } from "./leased.ts";
+import { acksOnRead, type Leased, sizeOf } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
 
 export interface ReaderOptions {
@@ -21,6 +21,8 @@ export interface ReaderOptions {
   /** Undefined for each mailbox's own setting. */
   readonly leaseMs: number | undefined;
   readonly capacity: Amount;
+  /** Where a mailbox acks on read, the client sends that ack, just before it handles the message. */
+  readonly acksItself: boolean;
 }
 
 export interface Reservation {
@@ -41,11 +43,11 @@ export class Reader {
   /** Why it was closed. */
   closed: Error | undefined;
   onRoom: (() => void) | undefined;
-  onClose: (() => void) | undefined;
 
   readonly #parts: Writing;
   readonly #used: Amount = { messages: 0, bytes: 0 };
   readonly #reservations = new Set<Amount>();
+  readonly #cleanUps: (() => void)[] = [];
   readonly #outbox: Leased[] = [];
 
   constructor(parts: Writing, caller: Caller, options: ReaderOptions) {
@@ -106,11 +108,16 @@ export class Reader {
     if (wasFull && this.hasRoom) this.onRoom?.();
   }
 
+  whenClosed(cleanUp: () => void): void {
+    if (this.closed) cleanUp();
+    else this.#cleanUps.push(cleanUp);
+  }
+
   close(reason: Error): void {
     if (this.closed) return;
     this.closed = reason;
     this.#giveBack(this.#outbox.splice(0));
-    this.onClose?.();
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
     this.bell.ring();
   }
 
@@ -127,7 +134,7 @@ export class Reader {
     const unfit = frame.filter((message) => !this.#mayHandOut(message, now));
     this.#giveBack(unfit);
     const fit = unfit.length > 0 ? frame.filter((message) => this.#mayHandOut(message, now)) : frame;
-    const handedOut = fit.some(acksOnRead) ? await this.#ackOnRead(fit) : fit;
+    const handedOut = !this.options.acksItself && fit.some(acksOnRead) ? await this.#ackOnRead(fit) : fit;
     if (handedOut !== frame) this.free(difference(frame, handedOut));
     return handedOut;
   }
@@ -177,10 +184,6 @@ export class Reader {
     );
     return outcomes;
   }
-}
-
-function acksOnRead({ mailbox, segment }: Leased): boolean {
-  return mailbox.settings.ackOnRead && !segment.request;
 }
 
 function add(amount: Amount, messages: number, bytes: number): void {

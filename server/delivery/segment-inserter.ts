@@ -1,8 +1,8 @@
 import { type Batcher, batch } from "../base/batch.ts";
 import { groupBy } from "../base/group-by.ts";
 import { asError, Refusal } from "../base/refusal.ts";
-import type { PostKey } from "../mailbox/fingerprint.ts";
-import { newStamp, segmentId } from "../mailbox/ids.ts";
+import { keyReused, type PostKey } from "../mailbox/fingerprint.ts";
+import { newStamp, segmentId, timeOfStamp } from "../mailbox/ids.ts";
 import { readyRuns, take } from "../mailbox/lease-rules.ts";
 import { type Draft, newSegment, packIntoSegments } from "../mailbox/new-segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
@@ -56,7 +56,7 @@ export class SegmentInserter {
   readonly #postings: Batcher<Posting, Placement> = batch({
     maxItems: 5000,
     maxBytes: 8 * 1024 * 1024,
-    bytesOf: ({ drafts }) => drafts.reduce((sum, draft) => sum + draft.size + 100, 0),
+    bytesOf: ({ drafts }) => drafts.reduce((sum, draft) => sum + (draft.copyOf?.isShared ? 0 : draft.size) + 100, 0),
     run: (postings) => this.#commit(postings),
   });
 
@@ -106,8 +106,10 @@ export class SegmentInserter {
     }
     for (const [first, ...repeats] of byKey.values()) {
       const outcome = outcomes.get(first);
-      if (!outcome || outcome instanceof Error) continue;
-      for (const repeat of repeats) outcomes.set(repeat, repeatOf(repeat, first.key?.fingerprint, outcome));
+      if (outcome instanceof Error)
+        for (const [repeat, own] of await this.findEarlier(repeats)) outcomes.set(repeat, own);
+      else if (outcome)
+        for (const repeat of repeats) outcomes.set(repeat, repeatOf(repeat, first.key?.fingerprint, outcome));
     }
     return postings.map(
       (posting) => outcomes.get(posting) ?? new Refusal("UNAVAILABLE", "the key is in flux; try again"),
@@ -136,10 +138,12 @@ export class SegmentInserter {
     inserts.forEach(({ mailbox, state, placements, handOffs }, position) => {
       const isStored = !collisions.has(position);
       for (const [share, leased] of handOffs) share.reader.receive(share, isStored ? leased : []);
+      // A copy collides only with itself.
+      if (!isStored && !state.segment.copyOf) return;
+      for (const [posting, placement] of placements) stored.set(posting, { ...placement, duplicate: !isStored });
       if (!isStored) return;
       editor.learn(state);
       this.#onCommit({ mailbox, after: state.segment });
-      for (const [posting, placement] of placements) stored.set(posting, placement);
     });
     return stored;
   }
@@ -147,7 +151,8 @@ export class SegmentInserter {
   #prepare(postings: readonly [Posting, ...Posting[]]): Insert {
     const { mailbox } = postings[0];
     const moment = { now: this.#parts.clock.now(), settings: mailbox.settings };
-    const id = segmentId(mailbox.id, newStamp(moment.now));
+    const stamp = postings[0].drafts[0]?.copyOf?.publicationId ?? newStamp(moment.now);
+    const id = segmentId(mailbox.id, stamp);
     const drafts: Draft[] = [];
     const keys: StoredKey[] = [];
     const placements = new Map<Posting, Placement>();
@@ -159,7 +164,7 @@ export class SegmentInserter {
     }
 
     // Hand-off: messages for a waiting reader are stored already leased, and delivered from memory.
-    let segment = newSegment(id, drafts, moment);
+    let segment = newSegment(id, drafts, { ...moment, now: timeOfStamp(stamp) });
     const handOffs = new Map<Share, Leased[]>();
     for (const share of this.#dispatcher.offer(mailbox, segment)) {
       const taken = take(readyRuns, share.amount, share.reader.leaseStep(mailbox))(segment, moment);
@@ -180,5 +185,5 @@ function repeatOf(
   { segmentId, from, count }: Omit<Placement, "duplicate">,
 ): Placement | Refusal {
   if (key?.fingerprint === firstFingerprint) return { segmentId, from, count, duplicate: true };
-  return new Refusal("KEY_REUSED", "this key was used before, for a message with other content");
+  return keyReused();
 }

@@ -2,6 +2,7 @@ import { groupBy } from "../base/group-by.ts";
 import { asError, attempt } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
 import { findMailbox } from "../directory/mailbox-lookup.ts";
+import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { parseReceipt, type Receipt } from "../mailbox/ids.ts";
 import { checkBatch } from "../mailbox/limits.ts";
 import type { Proof } from "../mailbox/receipt-rules.ts";
@@ -13,7 +14,7 @@ export async function settle(
   { directory, editor }: Writing,
   { identity, account }: Caller,
   receipts: readonly string[],
-  stepFor: (proof: Proof) => Step,
+  stepFor: (proof: Proof, mailbox: AnyMailbox) => Step,
 ): Promise<(Stepped | Error)[]> {
   checkBatch("receipts", receipts);
   const results: (Stepped | Error)[] = new Array(receipts.length);
@@ -28,10 +29,10 @@ export async function settle(
   await Promise.all(
     [...byLease.values()].map(async (group) => {
       const { mailboxId, segmentId, leaseId } = group[0].receipt;
-      const step = stepFor({ leaseId, endpointId: identity._id });
+      const proof = { leaseId, endpointId: identity._id };
       const indexes = group.map(({ receipt }) => receipt.index);
       const outcomes = await findMailbox(directory, account.id, mailboxId)
-        .then((mailbox) => (mailbox ? editor.step(mailbox, segmentId, indexes, step) : []))
+        .then((mailbox) => (mailbox ? editor.step(mailbox, segmentId, indexes, stepFor(proof, mailbox)) : []))
         .catch((error: unknown) => indexes.map(() => asError(error)));
       for (const [offset, { position }] of group.entries()) results[position] = outcomes[offset] ?? messageNotFound();
     }),

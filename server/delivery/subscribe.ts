@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { asError, Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
+import type { Resumption } from "../mailbox/lease-rules.ts";
 import { Holdings } from "./holdings.ts";
 import type { Leased } from "./leased.ts";
 import { openReader, type ReadOptions } from "./open-reader.ts";
@@ -23,13 +24,15 @@ export async function* subscribe(
   signal: AbortSignal,
 ): AsyncGenerator<Leased[]> {
   const { clock } = engine;
-  const cleanUps: (() => void)[] = [];
-  const reader = await openReader(engine, caller, options, signal, cleanUps);
+  const reader = await openReader(engine, caller, options, signal);
   const holdings = new Holdings(engine.watch, reader);
-  cleanUps.push(() => holdings.clear());
+  reader.whenClosed(() => holdings.clear());
   try {
-    if (options.reader && !reader.closed) await engine.streams.register(reader, cleanUps);
-    start(engine, reader, options.resume, cleanUps).catch((error: unknown) => reader.close(asError(error)));
+    // A device is one program, so an older stream on its feed is one that a restart or a dead zone left behind.
+    const takesOver = options.feed && caller.identity.kind === "device" ? caller.identity._id : undefined;
+    await engine.streams.takeOver(reader, [...(options.reader ? [options.reader] : []), ...(takesOver ? [""] : [])]);
+    const resumption = { isOwn: options.resume && Boolean(options.reader || options.owner), takesOver };
+    start(engine, reader, resumption).catch((error: unknown) => reader.close(asError(error)));
 
     for (let heartbeatAt = 0; !reader.closed; ) {
       if (!reader.hasDeliveries && clock.now() < heartbeatAt) {
@@ -49,10 +52,10 @@ export async function* subscribe(
   }
 }
 
-async function start(engine: Engine, reader: Reader, resumes: boolean, cleanUps: (() => void)[]): Promise<void> {
-  if (resumes) {
-    cleanUps.push(() => reader.onRoom?.());
-    await resume(engine, reader, async () => {
+async function start(engine: Engine, reader: Reader, resumption: Resumption): Promise<void> {
+  if (resumption.isOwn || resumption.takesOver) {
+    reader.whenClosed(() => reader.onRoom?.());
+    await resume(engine, reader, resumption, async () => {
       if (!reader.hasRoom && !reader.closed) {
         await new Promise<void>((resolve) => {
           reader.onRoom = resolve;

@@ -18,16 +18,18 @@ export async function sweep(
   const now = clock.now();
   while (!stopped?.aborted) {
     const due = await findDue(database, now, segmentsPerPass, scope);
+    let swept = 0;
     await Promise.all(
       [...groupBy(due, ({ segment }) => mailboxIdOf(segment.id))].map(async ([mailboxId, states]) => {
         const { account } = states[0];
         const mailbox = await findMailbox(directory, account, mailboxId);
         // Either deleted or not announced yet. Finishing the change tells which, and acts on it.
         if (!mailbox) return directory.finish({ kind: "topic", account, id: mailboxId });
+        swept += states.length;
         for (const state of states) editor.learn(state);
         await Promise.all(states.map(({ segment }) => editor.refresh(mailbox, segment.id)));
       }),
     );
-    if (due.length < segmentsPerPass) return;
+    if (due.length < segmentsPerPass || swept === 0) return;
   }
 }

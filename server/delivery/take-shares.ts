@@ -1,8 +1,8 @@
 import { asError } from "../base/refusal.ts";
 import { type Choice, take } from "../mailbox/lease-rules.ts";
 import type { Step } from "../mailbox/segment.ts";
+import { readContents, slicesCovering } from "../store/segment-contents.ts";
 import { envelopeAt } from "../store/segment-document.ts";
-import { readContents, slicesCovering } from "../store/segment-reads.ts";
 import { type Leased, toLeased } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";

@@ -1,8 +1,9 @@
 import { shareRuns } from "../base/batch.ts";
 import { minute } from "../base/clock.ts";
-import { addTraffic, trafficBetween } from "../mailbox/traffic.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
+import { addTraffic, type Traffic } from "../mailbox/traffic.ts";
 import { saveTraffic, type TrafficCount } from "../store/traffic-buckets.ts";
-import type { Basics, Commit } from "./basics.ts";
+import type { Basics } from "./basics.ts";
 
 /** Counts traffic in memory and saves it in bulk, so that statistics cost the hot path no write. */
 export class TrafficMeter {
@@ -13,13 +14,12 @@ export class TrafficMeter {
     this.#basics = basics;
   }
 
-  count({ mailbox, before, after }: Commit): void {
+  count(mailbox: Mailbox, traffic: Traffic): void {
     const at = this.#basics.clock.now();
     const bucket = mailbox.id + Math.floor(at / minute);
-    const traffic = trafficBetween(before, after);
     const counted = this.#unsaved.get(bucket);
     if (counted) addTraffic(counted.traffic, traffic);
-    else this.#unsaved.set(bucket, { mailbox: mailbox.id, at, traffic });
+    else this.#unsaved.set(bucket, { mailbox: mailbox.id, at, traffic: { ...traffic } });
   }
 
   /** Counts whose save fails are dropped, since a second try could add them twice. */

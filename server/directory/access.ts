@@ -1,11 +1,11 @@
 import { quote, Refusal } from "../base/refusal.ts";
-import type { Direction, IdentityRecord } from "../store/directory-records.ts";
-import type { Topic } from "./account.ts";
+import type { Direction, EndpointKind, IdentityRecord } from "../store/directory-records.ts";
+import type { AnyMailbox, Topic } from "./mailboxes.ts";
 
-// Every rule on who may do what to a topic. All take an identity and a topic of the same account.
+// Every rule on who may do what to a mailbox. All take an identity and a mailbox of the same account.
+// Who may post to a feed is for routes to say.
 
 export type Use = "post" | "read";
-type EndpointKind = Exclude<IdentityRecord["kind"], "admin">;
 
 const directions: Record<Direction, { description: string } & Record<Use, EndpointKind | "both">> = {
   toBackend: { post: "device", read: "backend", description: "devices post to it and back-ends read it" },
@@ -28,8 +28,13 @@ export function knowsSite(identity: IdentityRecord, site: string): boolean {
   return site === "" || covers(identity, site);
 }
 
-/** Why the identity may not use the topic so, if there is a reason. */
-export function refusalToUse(identity: IdentityRecord, topic: Topic, use: Use): (() => Refusal) | undefined {
+/** Why the identity may not use the mailbox so, if there is a reason. */
+function refusalToUse(identity: IdentityRecord, mailbox: AnyMailbox, use: Use): (() => Refusal) | undefined {
+  if (mailbox.kind === "topic") return refusalToUseTopic(identity, mailbox, use);
+  return use === "read" && mailbox.id === identity._id ? undefined : () => denied("only its endpoint reads a feed");
+}
+
+function refusalToUseTopic(identity: IdentityRecord, topic: Topic, use: Use): (() => Refusal) | undefined {
   const { kind } = identity;
   const direction = directions[topic.direction];
   const cannot = () => `${quote(identity.name)} cannot ${use === "post" ? "post to" : "read"} ${quote(topic.name)}`;
@@ -47,12 +52,12 @@ export function refusalToUse(identity: IdentityRecord, topic: Topic, use: Use): 
   return undefined;
 }
 
-export function mayUse(identity: IdentityRecord, topic: Topic, use: Use): boolean {
-  return refusalToUse(identity, topic, use) === undefined;
+export function mayUse(identity: IdentityRecord, mailbox: AnyMailbox, use: Use): boolean {
+  return refusalToUse(identity, mailbox, use) === undefined;
 }
 
-export function checkUse(identity: IdentityRecord, topic: Topic, use: Use): void {
-  const refusal = refusalToUse(identity, topic, use);
+export function checkUse(identity: IdentityRecord, mailbox: AnyMailbox, use: Use): void {
+  const refusal = refusalToUse(identity, mailbox, use);
   if (refusal) throw refusal();
 }
 
@@ -64,16 +69,18 @@ export function managesTopics(identity: IdentityRecord, site: string): boolean {
   return (identity.kind === "admin" || identity.manageTopics === true) && covers(identity, site);
 }
 
-/** Whether the identity sees and operates on all of the topic's messages, not only those it sent or holds. */
-export function oversees(identity: IdentityRecord, topic: Topic): boolean {
-  if (managesTopics(identity, topic.site)) return true;
-  if (identity.kind !== "backend" || isLeftOffReaders(identity.name, topic)) return false;
-  return covers(identity, topic.site) || mayUse(identity, topic, "read");
+/** Whether the identity sees and operates on all of the mailbox's messages, not only those it sent or holds. */
+export function oversees(identity: IdentityRecord, mailbox: AnyMailbox): boolean {
+  if (mailbox.kind === "feed")
+    return mailbox.id === identity._id || (identity.kind === "admin" && covers(identity, mailbox.site));
+  if (managesTopics(identity, mailbox.site)) return true;
+  if (identity.kind !== "backend" || isLeftOffReaders(identity.name, mailbox)) return false;
+  return covers(identity, mailbox.site) || mayUse(identity, mailbox, "read");
 }
 
-/** Whether the identity has anything to do with the topic. */
-export function reaches(identity: IdentityRecord, topic: Topic): boolean {
-  return oversees(identity, topic) || mayUse(identity, topic, "post") || mayUse(identity, topic, "read");
+/** Whether the identity has anything to do with the mailbox. */
+export function reaches(identity: IdentityRecord, mailbox: AnyMailbox): boolean {
+  return oversees(identity, mailbox) || mayUse(identity, mailbox, "post") || mayUse(identity, mailbox, "read");
 }
 
 export function checkAdmin(identity: IdentityRecord, site: string): void {

@@ -1,28 +1,19 @@
-import { type Mailbox, topicDefaults } from "../mailbox/settings.ts";
-import type { AccountRecord, Direction, IdentityRecord, TopicRecord } from "../store/directory-records.ts";
+import type { AccountRows } from "../store/directory-reads.ts";
+import type {
+  AccountRecord,
+  IdentityRecord,
+  RouteRecord,
+  SiteRecord,
+  TopicRecord,
+} from "../store/directory-records.ts";
+import { isNoticeTopic, type Topic, toNoticeTopic, toTopic } from "./mailboxes.ts";
 
-export interface Topic extends Mailbox {
-  readonly direction: Direction;
-  readonly createdAt: number;
-}
-
-export function toTopic({
-  _id,
-  account,
-  site,
-  name,
-  direction,
-  settings,
-  createdAt,
-}: Omit<TopicRecord, "slot">): Topic {
-  return { id: _id, account, site, name, direction, createdAt, settings: { ...topicDefaults, ...settings } };
-}
-
-/** An account and all its topics, as this server knows them. The directory keeps it current. */
+/** An account with its topics and routes, as this server knows them. The directory keeps it current. */
 export class Account {
   record: AccountRecord;
   readonly #topicsById = new Map<string, Topic>();
   readonly #topicsByName = new Map<string, Topic>();
+  readonly #routes = new Map<string, RouteRecord>();
 
   constructor(record: AccountRecord) {
     this.record = record;
@@ -32,8 +23,13 @@ export class Account {
     return this.record._id;
   }
 
+  /** Without the built-in ones. */
   topics(): Topic[] {
-    return [...this.#topicsByName.values()];
+    return [...this.#topicsByName.values()].filter((topic) => !isNoticeTopic(topic));
+  }
+
+  noticeTopics(): Topic[] {
+    return [...this.#topicsByName.values()].filter(isNoticeTopic);
   }
 
   topicById(id: string): Topic | undefined {
@@ -44,17 +40,47 @@ export class Account {
     return this.#topicsByName.get(fullName);
   }
 
-  setTopic(topic: Topic): void {
-    // An older topic of this name has been deleted, even if word of that is still on its way.
-    this.removeTopic(this.#topicsByName.get(topic.name)?.id ?? "");
-    this.#topicsById.set(topic.id, topic);
-    this.#topicsByName.set(topic.name, topic);
+  routes(): RouteRecord[] {
+    return [...this.#routes.values()];
   }
 
-  removeTopic(id: string): void {
-    const topic = this.#topicsById.get(id);
-    this.#topicsById.delete(id);
-    if (topic) this.#topicsByName.delete(topic.name);
+  fill({ account, sites, topics, routes }: AccountRows): void {
+    this.record = account;
+    for (const each of [this.#topicsById, this.#topicsByName, this.#routes]) each.clear();
+    this.#place(this.id, toNoticeTopic(this.id, this.id, ""));
+    for (const site of sites) this.setSite(site._id, site);
+    for (const topic of topics) this.setTopic(topic._id, topic);
+    for (const route of routes) this.setRoute(route._id, route);
+  }
+
+  // For each of these, a missing record is one that has been deleted.
+
+  setSite(id: string, site: SiteRecord | undefined): void {
+    this.#place(id, site && toNoticeTopic(id, this.id, site.name));
+  }
+
+  setTopic(id: string, topic: TopicRecord | undefined): void {
+    // A sweep announces any mailbox that it cannot find as a topic, which must not undo a site's.
+    const known = this.#topicsById.get(id);
+    if (!known || !isNoticeTopic(known)) this.#place(id, topic && toTopic(topic));
+  }
+
+  setRoute(id: string, route: RouteRecord | undefined): void {
+    if (route) this.#routes.set(id, route);
+    else this.#routes.delete(id);
+  }
+
+  #place(id: string, topic: Topic | undefined): void {
+    // An older topic of the same name has been deleted, even if word of that is still on its way.
+    const old = topic ? this.#topicsByName.get(topic.name) : this.#topicsById.get(id);
+    if (old) {
+      this.#topicsById.delete(old.id);
+      this.#topicsByName.delete(old.name);
+    }
+    if (topic) {
+      this.#topicsById.set(id, topic);
+      this.#topicsByName.set(topic.name, topic);
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 import { randomId } from "../base/random-id.ts";
-import { findRows, type Patch, patchRow } from "../store/directory-queries.ts";
+import { findRows, patchRow } from "../store/directory-queries.ts";
 import type { AccountRecord } from "../store/directory-records.ts";
 import { checkAdmin } from "./access.ts";
 import type { Caller } from "./account.ts";
@@ -7,11 +7,16 @@ import type { Directory } from "./directory.ts";
 import { insertIdentity } from "./identities.ts";
 import { checkName } from "./names.ts";
 import { createRecord, notFound } from "./records.ts";
+import { createDefaultRoutes } from "./routes.ts";
+import { checkFeedSettings, settingsPaths } from "./settings-change.ts";
+
+export type AccountChange = Pick<AccountRecord, "createTopicsOnPost" | "feedSettings">;
 
 /** Returns the account's first admin key. */
 export async function createAccount(directory: Directory, typed: string): Promise<string> {
   const name = checkName("the account's name", typed);
-  await createRecord(directory.database.accounts, "account", { _id: randomId(), name });
+  const { _id } = await createRecord(directory.database.accounts, "account", { _id: randomId(), name });
+  await createDefaultRoutes(directory, _id);
   return addAdminKey(directory, name, "admin");
 }
 
@@ -32,9 +37,10 @@ export async function getAccount({ cache }: Directory, { identity, account }: Ca
 export async function updateAccount(
   directory: Directory,
   { identity, account }: Caller,
-  patch: Patch,
+  { feedSettings, ...rest }: AccountChange,
 ): Promise<AccountRecord> {
   checkAdmin(identity, "");
+  const patch = { ...rest, ...settingsPaths("feedSettings", checkFeedSettings(feedSettings)) };
   const subject = { kind: "account", account: account.id, id: account.id } as const;
   await directory.change(subject, () => patchRow(directory.database.accounts, account.id, patch));
   return account.record;

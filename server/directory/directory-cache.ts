@@ -6,12 +6,14 @@ import type { Change, StreamOpened, Subject } from "../store/change-documents.ts
 import { lastChangeNumber, readChangesAfter } from "../store/change-log.ts";
 import type { Database } from "../store/database.ts";
 import { findRows } from "../store/directory-queries.ts";
+import { readAccount, readSubjects } from "../store/directory-reads.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
-import { Account, type Caller, toTopic } from "./account.ts";
+import { Account, type Caller } from "./account.ts";
 
 /** Told of each change after the cache has it, and before any `catchUp` that covers it resolves. */
 export interface DirectoryListener {
   topicChanged(account: Account, topicId: string): void;
+  accountChanged(account: Account): void;
   identityChanged(id: string, identity: IdentityRecord | undefined): void;
   streamOpened(opened: StreamOpened): void;
   /** The server was away for longer than the log reaches back. */
@@ -22,6 +24,7 @@ export interface DirectoryListener {
 interface Need {
   readonly keyHash?: string;
   readonly accountId?: string;
+  readonly identityId?: string;
 }
 
 /** A server that has not read the log for this long reads it before it trusts a key. */
@@ -36,10 +39,10 @@ export class DirectoryCache {
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #accounts = new Map<string, Account>();
-  readonly #keyHashes = new Map<string, string>();
-  readonly #callers = new LRUCache<string, Caller>({
+  readonly #idsByKeyHash = new Map<string, string>();
+  readonly #identities = new LRUCache<string, IdentityRecord>({
     max: 200_000,
-    dispose: ({ identity }) => this.#keyHashes.delete(identity._id),
+    dispose: ({ keyHash = "" }) => this.#idsByKeyHash.delete(keyHash),
   });
   readonly #reads: Batcher<Need, void> = batch({ maxItems: 1000, run: (needs) => this.#read(needs) });
   #changeNumber: number | undefined;
@@ -60,10 +63,10 @@ export class DirectoryCache {
   }
 
   async authenticate(keyHash: string): Promise<Caller> {
-    const known = this.isCurrent ? this.#callers.get(keyHash) : undefined;
+    const known = this.isCurrent ? this.#callerWith(keyHash) : undefined;
     if (known && !known.identity.disabled) return known;
     await this.#reads.add({ keyHash });
-    const caller = this.#callers.get(keyHash);
+    const caller = this.#callerWith(keyHash);
     if (!caller) throw new Refusal("UNAUTHENTICATED", "the key is unknown, or was replaced or revoked");
     if (caller.identity.disabled) throw new Refusal("UNAUTHENTICATED", "the key is disabled");
     return caller;
@@ -79,6 +82,11 @@ export class DirectoryCache {
     return this.#accounts.get(accountId);
   }
 
+  async identity(identityId: string): Promise<IdentityRecord | undefined> {
+    if (!this.#identities.has(identityId)) await this.#reads.add({ identityId });
+    return this.#identities.get(identityId);
+  }
+
   /** Looks again after catching up, so that what was just created through another server is found. */
   async find<Found>(look: () => Found | undefined): Promise<Found | undefined> {
     return look() ?? (await this.catchUp().then(look));
@@ -87,9 +95,12 @@ export class DirectoryCache {
   async #read(needs: Need[]): Promise<[]> {
     const startedAt = this.#clock.now();
     await this.#applyLog();
-    const unknownKeys = needs.flatMap(({ keyHash }) => (keyHash && !this.#callers.has(keyHash) ? keyHash : []));
-    const identities =
-      unknownKeys.length > 0 ? await findRows(this.#database.identities, { keyHash: unknownKeys }) : [];
+    const keyHash = needs.flatMap(({ keyHash }) => (keyHash && !this.#idsByKeyHash.has(keyHash) ? keyHash : []));
+    const _id = needs.flatMap(({ identityId }) => identityId ?? []);
+    const identities = [
+      ...(keyHash.length > 0 ? await findRows(this.#database.identities, { keyHash }) : []),
+      ...(_id.length > 0 ? await findRows(this.#database.identities, { _id }) : []),
+    ];
     const accountIds = [
       ...needs.flatMap(({ accountId }) => accountId ?? []),
       ...identities.map(({ account }) => account),
@@ -108,7 +119,7 @@ export class DirectoryCache {
     if (last._id - this.#changeNumber === entries.length) {
       await this.#apply(entries.flatMap(({ changes }) => changes));
     } else {
-      this.#callers.clear();
+      this.#identities.clear();
       await this.#loadAccounts([...this.#accounts.keys()]);
       this.listener?.changesMissed();
     }
@@ -116,65 +127,53 @@ export class DirectoryCache {
   }
 
   async #apply(changes: readonly Change[]): Promise<void> {
-    const { accounts, topics, identities } = this.#database;
     const subjects = changes.filter(
       (change): change is Subject => change.kind !== "stream" && this.#accounts.has(change.account),
     );
-    const reread = async <Row extends { _id: string }>(
-      kind: Subject["kind"],
-      find: (ids: string[]) => Promise<Row[]>,
-    ) => {
-      const ids = subjects.filter((subject) => subject.kind === kind).map(({ id }) => id);
-      return new Map((ids.length > 0 ? await find(ids) : []).map((row) => [row._id, row]));
-    };
-    const [accountRows, topicRows, identityRows] = await Promise.all([
-      reread("account", (_id) => findRows(accounts, { _id })),
-      reread("topic", (_id) => findRows(topics, { _id })),
-      reread("identity", (_id) => findRows(identities, { _id })),
-    ]);
-
+    const rows = await readSubjects(this.#database, subjects);
     for (const change of changes) {
       if (change.kind === "stream") {
         this.listener?.streamOpened(change);
         continue;
       }
+      const { kind, id } = change;
       const account = this.#accounts.get(change.account);
       if (!account) continue;
-      if (change.kind === "account") {
-        account.record = accountRows.get(change.id) ?? account.record;
-      } else if (change.kind === "topic") {
-        const row = topicRows.get(change.id);
-        if (row) account.setTopic(toTopic(row));
-        else account.removeTopic(change.id);
-        this.listener?.topicChanged(account, change.id);
+      if (kind === "identity") {
+        this.#identities.delete(id);
+        this.listener?.identityChanged(id, rows.identity.get(id));
+      } else if (kind === "account") {
+        account.record = rows.account.get(id) ?? account.record;
+        this.listener?.accountChanged(account);
+      } else if (kind === "route") {
+        account.setRoute(id, rows.route.get(id));
       } else {
-        this.#callers.delete(this.#keyHashes.get(change.id) ?? "");
-        this.listener?.identityChanged(change.id, identityRows.get(change.id));
+        if (kind === "site") account.setSite(id, rows.site.get(id));
+        else account.setTopic(id, rows.topic.get(id));
+        this.listener?.topicChanged(account, id);
       }
     }
   }
 
   async #loadAccounts(ids: readonly string[]): Promise<void> {
     for (const id of new Set(ids)) {
-      const [[record], topics] = await Promise.all([
-        findRows(this.#database.accounts, { _id: id }),
-        findRows(this.#database.topics, { account: id }),
-      ]);
-      if (!record) continue;
+      const rows = await readAccount(this.#database, id);
+      if (!rows) continue;
       // Refilled in place, because calls under way hold this object.
-      const account = this.#accounts.get(id) ?? new Account(record);
-      account.record = record;
-      for (const topic of account.topics()) account.removeTopic(topic.id);
-      for (const topic of topics) account.setTopic(toTopic(topic));
+      const account = this.#accounts.get(id) ?? new Account(rows.account);
+      account.fill(rows);
       this.#accounts.set(id, account);
     }
   }
 
   #remember(identity: IdentityRecord): void {
-    const account = this.#accounts.get(identity.account);
-    if (!account || !identity.keyHash) return;
-    this.#callers.delete(this.#keyHashes.get(identity._id) ?? "");
-    this.#callers.set(identity.keyHash, { identity, account });
-    this.#keyHashes.set(identity._id, identity.keyHash);
+    this.#identities.set(identity._id, identity);
+    if (identity.keyHash) this.#idsByKeyHash.set(identity.keyHash, identity._id);
+  }
+
+  #callerWith(keyHash: string): Caller | undefined {
+    const identity = this.#identities.get(this.#idsByKeyHash.get(keyHash) ?? "");
+    const account = identity && this.#accounts.get(identity.account);
+    return identity && account && { identity, account };
   }
 }

@@ -1,13 +1,15 @@
 import { invalid, quote } from "../base/refusal.ts";
 import { checkLimit } from "../mailbox/limits.ts";
+import type { SettingsPatch } from "../mailbox/settings.ts";
 import { deleteRow, listNamed, type Patch, patchRow } from "../store/directory-queries.ts";
 import type { Grant, IdentityRecord } from "../store/directory-records.ts";
-import { checkAdmin, covers, denied } from "./access.ts";
+import { checkAdmin, denied } from "./access.ts";
 import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { hashKey, newKey } from "./keys.ts";
 import { checkName } from "./names.ts";
-import { createRecord, getRecord, newRecord, notFound } from "./records.ts";
+import { createRecord, getManaged, newRecord, notFound } from "./records.ts";
+import { checkFeedSettings, settingsPaths, withoutDefaults } from "./settings-change.ts";
 import { getSite } from "./sites.ts";
 import { findTopic } from "./topic-lookup.ts";
 
@@ -27,6 +29,7 @@ export interface NamedGrant extends Omit<Grant, "topicId"> {
 export interface Profile {
   readonly grants?: readonly NamedGrant[] | undefined;
   readonly manageTopics?: boolean | undefined;
+  readonly feedSettings?: SettingsPatch;
 }
 
 type NewIdentity = Pick<IdentityRecord, "kind" | "name" | "site">;
@@ -39,22 +42,28 @@ export interface IdentityWithKey {
 export async function createIdentity(
   directory: Directory,
   caller: Caller,
-  { kind, name, site: typedSite, ...profile }: NewIdentity & Profile,
+  { kind, name, site: typedSite, feedSettings, ...profile }: NewIdentity & Profile,
 ): Promise<IdentityWithKey> {
   const site = typedSite && checkName("the site's name", typedSite);
   checkAdmin(caller.identity, site);
   if (site) await getSite(directory, caller.account.id, site);
   else if (kind === "device") throw invalid("a device needs a site");
   const checked = await checkProfile(directory, caller, { kind, site }, profile);
-  return insertIdentity(directory, caller.account.id, { kind, name, site, ...checked });
+  return insertIdentity(directory, caller.account.id, {
+    kind,
+    name,
+    site,
+    ...checked,
+    feedSettings: withoutDefaults(checkFeedSettings(feedSettings)),
+  });
 }
 
 export async function insertIdentity(
   directory: Directory,
   accountId: string,
   { name, site, ...rest }: NewIdentity & Partial<IdentityRecord>,
+  key = newKey(),
 ): Promise<IdentityWithKey> {
-  const key = newKey();
   const record = {
     ...newRecord(directory, accountId, site, checkName("the name", name)),
     ...rest,
@@ -63,17 +72,14 @@ export async function insertIdentity(
   return { identity: await createRecord(directory.database.identities, "endpoint or admin key", record), key };
 }
 
-/** What lies outside a site manager's site does not exist for it. */
 export async function getIdentity(
   { database }: Directory,
   caller: Caller,
   group: Group,
   name: string,
 ): Promise<IdentityRecord> {
-  checkAdmin(caller.identity, caller.identity.site);
-  const found = await getRecord(database.identities, group, caller.account.id, name);
-  const isInGroup = groups[group].some((kind) => kind === found.kind);
-  if (!isInGroup || !covers(caller.identity, found.site)) throw notFound(group, name);
+  const found = await getManaged(database.identities, group, caller, name);
+  if (!groups[group].some((kind) => kind === found.kind)) throw notFound(group, name);
   return found;
 }
 
@@ -94,7 +100,11 @@ export async function updateProfile(
   profile: Profile,
 ): Promise<IdentityRecord> {
   const endpoint = await getIdentity(directory, caller, "endpoint", name);
-  return patchIdentity(directory, endpoint, await checkProfile(directory, caller, endpoint, profile));
+  const feedSettings = settingsPaths("feedSettings", checkFeedSettings(profile.feedSettings));
+  return patchIdentity(directory, endpoint, {
+    ...(await checkProfile(directory, caller, endpoint, profile)),
+    ...feedSettings,
+  });
 }
 
 export async function deleteIdentity(directory: Directory, caller: Caller, group: Group, name: string): Promise<void> {
@@ -102,34 +112,12 @@ export async function deleteIdentity(directory: Directory, caller: Caller, group
   await directory.change({ kind: "identity", account, id: _id }, () => deleteRow(directory.database.identities, _id));
 }
 
-export async function rotateKey(directory: Directory, caller: Caller, name: string): Promise<string> {
-  const identity = await getIdentity(directory, caller, "endpoint or admin key", name);
-  // Whoever rotates a key gets it, and with it its grants, so it must be someone who could give them.
-  await directory.cache.catchUp();
-  for (const { topicId } of identity.grants ?? []) {
-    checkAdmin(caller.identity, caller.account.topicById(topicId)?.site ?? identity.site);
-  }
-  const key = newKey();
-  await patchIdentity(directory, identity, { keyHash: hashKey(key) });
-  return key;
-}
-
-const keyChanges = {
-  disable: { disabled: true },
-  enable: { disabled: undefined },
-  revoke: { keyHash: undefined },
-} as const;
-
-export async function changeKey(
+export async function getOther(
   directory: Directory,
   caller: Caller,
+  group: Group,
   name: string,
-  change: keyof typeof keyChanges,
-): Promise<void> {
-  await patchIdentity(directory, await getOther(directory, caller, "endpoint or admin key", name), keyChanges[change]);
-}
-
-async function getOther(directory: Directory, caller: Caller, group: Group, name: string): Promise<IdentityRecord> {
+): Promise<IdentityRecord> {
   const found = await getIdentity(directory, caller, group, name);
   if (found._id === caller.identity._id) throw denied("a key cannot do this to itself, which could lock everyone out");
   return found;
@@ -139,9 +127,10 @@ export async function patchIdentity(
   directory: Directory,
   { _id, account, name }: IdentityRecord,
   patch: Patch,
+  expected?: Partial<IdentityRecord>,
 ): Promise<IdentityRecord> {
   const subject = { kind: "identity", account, id: _id } as const;
-  const updated = await directory.change(subject, () => patchRow(directory.database.identities, _id, patch));
+  const updated = await directory.change(subject, () => patchRow(directory.database.identities, _id, patch, expected));
   if (!updated) throw notFound("endpoint or admin key", name);
   return updated;
 }

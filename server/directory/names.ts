@@ -20,6 +20,7 @@ function problemWith(name: string): string | undefined {
 }
 
 export const everySite = "*";
+export const noticesName = "$notices";
 
 export interface TopicName {
   /** Empty for the account's topic, and `everySite` for a pattern. */
@@ -32,10 +33,11 @@ export function topicName(site: string, local: string): TopicName {
   return { site, local, full: site ? `${site}/${local}` : local };
 }
 
-/** Accepts the pattern for every site too, which only reading calls may use. */
+/** Accepts the pattern for every site and the topics of notices too, which only reading calls may use. */
 export function parseTopicPattern(typed: string, callerSite: string): TopicName {
   const slash = typed.indexOf("/");
-  const local = checkName("the topic's name", typed.slice(slash + 1));
+  const rest = typed.slice(slash + 1);
+  const local = rest === noticesName ? rest : checkName("the topic's name", rest);
   if (slash < 0) return topicName("", local);
   const site = typed.slice(0, slash);
   if (site === everySite) return topicName(everySite, local);
@@ -47,5 +49,6 @@ export function parseTopicPattern(typed: string, callerSite: string): TopicName 
 export function parseTopicName(typed: string, callerSite: string): TopicName {
   const name = parseTopicPattern(typed, callerSite);
   if (name.site === everySite) throw invalid(`${quote(typed)} stands for many topics; name one`);
+  if (name.local === noticesName) throw invalid(`${quote(typed)} is reserved for notices, and can only be read`);
   return name;
 }

@@ -1,8 +1,11 @@
 import type { Collection, OptionalUnlessRequiredId } from "mongodb";
 import { randomId } from "../base/random-id.ts";
 import { quote, Refusal } from "../base/refusal.ts";
-import { findRows, insertNamed } from "../store/directory-queries.ts";
+import type { Subject } from "../store/change-documents.ts";
+import { findRows, insertNamed, listNamed } from "../store/directory-queries.ts";
 import type { NamedRecord } from "../store/directory-records.ts";
+import { checkAdmin, covers } from "./access.ts";
+import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { checkName } from "./names.ts";
 
@@ -21,6 +24,10 @@ export function ignoreExisting(error: unknown): void {
 
 export function newRecord({ clock }: Directory, account: string, site: string, name: string): NamedRecord {
   return { _id: randomId(), account, site, name, createdAt: clock.now() };
+}
+
+export function subjectOf(kind: Subject["kind"], { _id, account }: NamedRecord): Subject {
+  return { kind, account, id: _id };
 }
 
 export async function createRecord<Row extends { _id: string; name: string }>(
@@ -42,4 +49,27 @@ export async function getRecord<Row extends NamedRecord>(
   const [row] = await findRows(collection, { account, name } as Partial<Row>);
   if (!row) throw notFound(what, name);
   return row;
+}
+
+/** For an admin. What lies outside a site manager's site does not exist for it. */
+export async function getManaged<Row extends NamedRecord>(
+  collection: Collection<Row>,
+  what: string,
+  { identity, account }: Caller,
+  name: string,
+): Promise<Row> {
+  checkAdmin(identity, identity.site);
+  const row = await getRecord(collection, what, account.id, name);
+  if (!covers(identity, row.site)) throw notFound(what, name);
+  return row;
+}
+
+export function listManaged<Row extends NamedRecord>(
+  collection: Collection<Row>,
+  { identity, account }: Caller,
+  after: string,
+  limit: number,
+): Promise<Row[]> {
+  checkAdmin(identity, identity.site);
+  return listNamed(collection, { account: account.id, site: identity.site, after, limit });
 }

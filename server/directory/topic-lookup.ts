@@ -1,9 +1,10 @@
 import { quote } from "../base/refusal.ts";
 import { checkLimit } from "../mailbox/limits.ts";
 import { denied, knowsSite } from "./access.ts";
-import type { Caller, Topic } from "./account.ts";
+import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
-import { everySite, parseTopicName, parseTopicPattern, type TopicName } from "./names.ts";
+import type { Topic } from "./mailboxes.ts";
+import { everySite, noticesName, parseTopicName, parseTopicPattern, type TopicName } from "./names.ts";
 import { notFound } from "./records.ts";
 
 /** Refuses another site's topic without saying whether it exists. */
@@ -63,5 +64,7 @@ export async function confirmed<Result>(
 
 function matchPattern({ account }: Caller, { local }: TopicName, rule: TopicRule): Topic[] {
   const suffix = `/${local}`;
-  return account.topics().filter((topic) => topic.name.endsWith(suffix) && rule.allows(topic));
+  return (local === noticesName ? account.noticeTopics() : account.topics()).filter(
+    (topic) => topic.name.endsWith(suffix) && rule.allows(topic),
+  );
 }

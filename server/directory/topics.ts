@@ -1,13 +1,15 @@
-import { asError, invalid, quote } from "../base/refusal.ts";
-import { checkBatch, checkLabel, checkLimit, limits, overLimit } from "../mailbox/limits.ts";
+import { asError, quote } from "../base/refusal.ts";
+import { checkBatch, checkLimit, limits, overLimit } from "../mailbox/limits.ts";
 import type { SettingsPatch } from "../mailbox/settings.ts";
 import { deleteRow, findRows, insertTopic, patchRow } from "../store/directory-queries.ts";
 import type { Direction } from "../store/directory-records.ts";
 import { checkUse, covers, denied, managesTopics, reaches } from "./access.ts";
-import { type Caller, type Topic, toTopic } from "./account.ts";
+import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
+import { type Topic, toTopic } from "./mailboxes.ts";
 import { checkName, parseTopicName, type TopicName, topicName } from "./names.ts";
 import { alreadyExists, ignoreExisting, newRecord, notFound } from "./records.ts";
+import { checkRequiredHeaders, settingsPaths, withoutDefaults } from "./settings-change.ts";
 import { getSite } from "./sites.ts";
 import { confirmed, findTopic, lookUpTopic } from "./topic-lookup.ts";
 
@@ -78,7 +80,7 @@ export async function updateTopic(
   const settings = await checkSettings(directory, caller, change.settings, topic.settings.readers);
   const patch = {
     ...(change.direction && { direction: change.direction }),
-    ...Object.fromEntries(Object.entries(settings).map(([setting, value]) => [`settings.${setting}`, value])),
+    ...settingsPaths("settings", settings),
   };
   const updated = await directory.change(subjectOf(topic), () => patchRow(directory.database.topics, topic.id, patch));
   if (!updated) throw notFound("topic", topic.name);
@@ -120,11 +122,11 @@ async function insert(
   knownReaders: readonly string[],
 ): Promise<Topic> {
   if (name.site) await getSite(directory, caller.account.id, name.site);
-  const checked = Object.entries(await checkSettings(directory, caller, settings, knownReaders));
+  const checked = await checkSettings(directory, caller, settings, knownReaders);
   const record = {
     ...newRecord(directory, caller.account.id, name.site, name.full),
     direction,
-    settings: Object.fromEntries(checked.filter(([, value]) => value !== undefined)),
+    settings: withoutDefaults(checked),
   };
   const topic = toTopic(record);
   const outcome = await directory.change(subjectOf(topic), () => insertTopic(directory.database, record));
@@ -143,10 +145,7 @@ async function checkSettings(
   settings: SettingsPatch,
   knownReaders: readonly string[],
 ): Promise<SettingsPatch> {
-  checkLimit("required headers", settings.requiredHeaders?.length ?? 0, "headersPerMessage");
-  for (const header of settings.requiredHeaders ?? []) {
-    if (checkLabel("a header's name", header) === 0) throw invalid("a required header's name must not be empty");
-  }
+  checkRequiredHeaders(settings);
   if (!settings.readers) return settings;
   checkLimit("readers", settings.readers.length, "batchItems");
   const readers = [...new Set(settings.readers.map((reader) => checkName("a reader's name", reader)))];

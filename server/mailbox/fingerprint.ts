@@ -1,4 +1,5 @@
 import { createHash, hash } from "node:crypto";
+import { Refusal } from "../base/refusal.ts";
 import type { Content, Labels } from "./message.ts";
 
 /** 132 bits, as Base64. */
@@ -10,6 +11,10 @@ export interface PostKey {
   readonly hash: string;
   /** Of the content, to tell a repeat from a key that is used again by mistake. */
   readonly fingerprint: string;
+}
+
+export function keyReused(): Refusal {
+  return new Refusal("KEY_REUSED", "this key was used before, for a message with other content");
 }
 
 export function hashOf(...parts: (string | number)[]): string {

@@ -6,6 +6,7 @@ import { invalid, quote } from "../base/refusal.ts";
 //   segment    mailbox "." stamp
 //   message    segment "." index
 //   receipt    message "." lease
+// A publication's id is the stamp that all its copies share.
 
 export interface MessageRef {
   mailboxId: string;
@@ -29,6 +30,14 @@ export function newStamp(now: number): string {
 
 export function segmentId(mailboxId: string, stamp: string): string {
   return `${mailboxId}.${stamp}`;
+}
+
+export function isStamp(text: string): boolean {
+  return /^[0-9a-f]{25}$/.test(text);
+}
+
+export function timeOfStamp(stamp: string): number {
+  return Number.parseInt(stamp.slice(0, 11), 16);
 }
 
 export function mailboxIdOf(segmentId: string): string {
@@ -56,6 +65,8 @@ export function receipt(messageId: string, leaseId: string): string {
 
 export function parseMessageId(text: string): MessageRef {
   const parsed = parse(text);
+  if (!parsed && isStamp(text))
+    throw invalid(`${quote(text)} is a publication's id; RollCall gives the ids of its copies`);
   if (!parsed || parsed.leaseId) throw invalid(`${quote(text)} is not a message id`);
   return parsed;
 }

@@ -1,4 +1,5 @@
 import { Refusal } from "../base/refusal.ts";
+import { mailboxIdOf } from "./ids.ts";
 import { type Holder, type LeaseTerms, lease, liveLease, type Run } from "./run.ts";
 import { type Rule, type Segment, type Step, stepMessages } from "./segment.ts";
 
@@ -19,13 +20,22 @@ export type Choice = (segment: Segment, now: number) => Run[];
 export const readyRuns: Choice = (segment) =>
   segment.runs.filter((run) => run.state === "ready").sort((a, b) => a.placeAt - b.placeAt);
 
-/** The holder's live leases that this call has not resumed yet. */
-export function resumableRuns({ endpointId, reader, owner }: Holder, callId: string): Choice {
+/** Which of its endpoint's live leases a reader gets back. */
+export interface Resumption {
+  /** Those of its own reader id, or else of its owner label. */
+  readonly isOwn: boolean;
+  /** And in this mailbox those of any reader, unless they are held until released. */
+  readonly takesOver: string | undefined;
+}
+
+/** The leases that this call has not resumed yet. */
+export function resumableRuns({ endpointId, reader, owner }: Holder, resumption: Resumption, callId: string): Choice {
   return (segment, now) =>
     segment.runs.filter((run) => {
       const held = liveLease(run);
       if (held?.endpointId !== endpointId || held.resumedBy === callId || run.expiresAt <= now) return false;
-      return reader ? held.reader === reader : held.owner === owner;
+      if (resumption.takesOver === mailboxIdOf(segment.id) && held.endsAt < Infinity) return true;
+      return resumption.isOwn && (reader ? held.reader === reader : held.owner === owner);
     });
 }
 
@@ -34,9 +44,12 @@ export function leaseUnder(terms: LeaseTerms): Step {
 }
 
 /** Renews the lease and keeps its receipt. */
-export function resumeBy(callId: string): Step {
-  return (run, { now }) =>
-    run.lease ? { ...run, lease: { ...run.lease, endsAt: now + run.lease.durationMs, resumedBy: callId } } : run;
+export function resumeBy({ reader }: Holder, callId: string): Step {
+  return (run, { now }) => {
+    if (!run.lease) return run;
+    const renewal = { reader: reader || run.lease.reader, endsAt: now + run.lease.durationMs, resumedBy: callId };
+    return { ...run, lease: { ...run.lease, ...renewal } };
+  };
 }
 
 /** Applies `step` to the first chosen messages, up to `amount`. */

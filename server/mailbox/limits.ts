@@ -13,10 +13,17 @@ export const limits = {
   labelBytes: 256,
   nameBytes: 200,
   topicsPerAccount: 1000,
+  routesPerAccount: 10_000,
+  recipientsPerPublication: 100_000,
+  tagsPerSubscriptionList: 10_000,
+  /** From one address, on one server. */
+  unknownCodesPerMinute: 20,
   /** Messages, receipts, ids, topics, grants or readers in one list. */
   batchItems: 1000,
   /** Room for a message of control characters as JSON, where each takes six bytes. */
   callBytes: 8 * mebibyte,
+  /** For Enroll over HTTP. */
+  keylessCallBytes: 4 * kibibyte,
   /** Above what a full batch with every header and tag has. */
   fieldsPerCall: 200_000,
   /** A reply passes this by at most one message, which keeps it under gRPC's usual 4 MiB. */
@@ -27,6 +34,7 @@ export const limits = {
   minHeartbeatMs: second,
   minLeaseMs: second,
   leaseMs: 12 * hour,
+  /** Also the longest life of an enrolment code. */
   delayMs: 366 * day,
   /** Also the longest history. */
   lifetimeMs: 3660 * day,

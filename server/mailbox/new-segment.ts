@@ -1,6 +1,6 @@
 import type { Content, Envelope } from "./message.ts";
-import { type LeaseTerms, lease, type Moment, type Run } from "./run.ts";
-import type { Segment } from "./segment.ts";
+import { type LeaseTerms, lease, lifetimeFrom, type Moment, type Run } from "./run.ts";
+import type { CopyOf, Segment } from "./segment.ts";
 
 /** Beyond these, updates of a segment's document get slow. A larger message is a segment of one. */
 const maxSegmentMessages = 256;
@@ -16,6 +16,7 @@ export interface Draft {
   readonly isRequest: boolean;
   /** Set to store it already held. */
   readonly assignment: LeaseTerms | null;
+  readonly copyOf?: CopyOf;
 }
 
 /**
@@ -33,8 +34,8 @@ export function packIntoSegments<Item>(
   for (const item of items) {
     const drafts = draftsOf(item);
     const size = drafts.reduce((sum, draft) => sum + draft.size, 0);
-    // A request fills a segment by itself.
-    const count = drafts[0]?.isRequest ? maxSegmentMessages : drafts.length;
+    // A request or a copy fills a segment by itself.
+    const count = drafts[0]?.isRequest || drafts[0]?.copyOf ? maxSegmentMessages : drafts.length;
     const group = groups.at(-1);
     messages += count;
     bytes += size;
@@ -65,6 +66,7 @@ export function newSegment(id: string, drafts: readonly Draft[], moment: Moment)
     sizes: drafts.map((draft) => draft.size),
     runs,
     request: first?.isRequest ? { senderId: first.envelope.senderId, answer: null } : null,
+    copyOf: first?.copyOf ?? null,
   };
 }
 
@@ -80,7 +82,9 @@ function newRun(from: number, to: number, draft: Draft, { now, settings }: Momen
     state: draft.delayMs > 0 ? "delayed" : "ready",
     placeAt: readyAt,
     readyAt,
-    expiresAt: readyAt + Math.min(draft.lifetimeMs, settings.lifetimeMs),
+    ...lifetimeFrom(readyAt, Math.min(draft.lifetimeMs, settings.lifetimeMs), settings),
+    // A requester learns the outcome itself.
+    ...(draft.isRequest && { warnAt: Infinity }),
     forgetAt: Infinity,
     deliveries: 0,
     failures: 0,

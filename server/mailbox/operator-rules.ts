@@ -1,5 +1,5 @@
 import { Refusal } from "../base/refusal.ts";
-import { hasEnded, record } from "./run.ts";
+import { hasEnded, isWaiting, lifetimeFrom, type Run, record } from "./run.ts";
 import type { Step } from "./segment.ts";
 
 /** The old receipt is voided, or a repeat of the old ack would end the message again. */
@@ -10,7 +10,7 @@ export function redrive(operator: string): Step {
     return {
       ...record(run, { kind: "redriven", at: now, endpoint: operator }),
       state: "ready",
-      expiresAt: now + settings.lifetimeMs,
+      ...lifetimeFrom(now, settings.lifetimeMs, settings),
       forgetAt: Infinity,
       deliveries: 0,
       failures: 0,
@@ -20,9 +20,14 @@ export function redrive(operator: string): Step {
 }
 
 export function extendLifetime(lifetimeMs: number): Step {
-  return (run, { now }) => {
-    if (run.state === "dead" || hasEnded(run)) return run;
-    const expiresAt = Math.max(now, run.readyAt) + lifetimeMs;
-    return expiresAt > run.expiresAt ? { ...run, expiresAt } : run;
+  return (run, { now, settings }) => {
+    const extended = lifetimeFrom(Math.max(now, run.readyAt), lifetimeMs, settings);
+    return isWaiting(run) && extended.expiresAt > run.expiresAt ? { ...run, ...extended } : run;
   };
 }
+
+export function isOverdue(run: Run, now: number): boolean {
+  return isWaiting(run) && run.warnAt <= now;
+}
+
+export const markWarned: Step = (run, { now }) => (isOverdue(run, now) ? { ...run, warnAt: Infinity } : run);

@@ -22,6 +22,24 @@ export function assign(terms: LeaseTerms): Step {
   };
 }
 
+/** For an endpoint's own feed, where whatever is leased is leased to it. */
+export function fetchById(terms: LeaseTerms): Step {
+  const take = assign(terms);
+  return (run, moment) => {
+    if (!liveLease(run)) return take(run, moment);
+    return moment.now < run.expiresAt ? run : new Refusal("EXPIRED", "the message has expired");
+  };
+}
+
+/** An ack without a receipt, for an endpoint's own feed. What it never took cannot be confirmed once expired. */
+export function confirm(endpoint: string): Step {
+  return (run, { now, settings }) => {
+    if (run.state === "acked") return run;
+    if (run.state === "deleted" || (run.state === "expired" && !run.lease)) return wrongState(run);
+    return end(run, "acked", { kind: "acked", at: now, endpoint }, settings);
+  };
+}
+
 export function releaseById(actor: Actor): Step {
   return (run, { now, settings }) => {
     const held = liveLease(run);
@@ -53,6 +71,7 @@ export function deleteById(actor: Actor): Step {
 export function cancel(sender: string): Step {
   return (run, { now, settings }) => {
     if (run.lease) return new Refusal("TOO_LATE", `a reader has taken the message, and it is now ${run.state}`);
+    if (run.state === "acked") return new Refusal("TOO_LATE", "its recipient has confirmed the message");
     if (run.state === "deleted") return run;
     // An expired message is cancelled too, or a redrive could still deliver it.
     return end(run, "deleted", { kind: "cancelled", at: now, endpoint: sender }, settings);

@@ -41,8 +41,8 @@ export function giveBack(proof: Proof): Step {
 }
 
 export function extend(proof: Proof, durationMs: number | undefined): Step {
-  return proven(proof, (run, lease, { now }) => {
-    if (!isUnsettled(run)) return wrongState(run);
+  return proven(proof, (run, lease, { now, settings }) => {
+    if (!isUnsettled(run) || (settings.paused && run.state !== "leased")) return wrongState(run);
     const length = durationMs ?? lease.durationMs;
     return { ...run, state: "leased", lease: { ...lease, durationMs: length, endsAt: now + length } };
   });

@@ -1,7 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
 import type { Content } from "./message.ts";
 import { ack, type Proof, wrongState } from "./receipt-rules.ts";
-import { hasEnded } from "./run.ts";
+import { hasEnded, isWaiting } from "./run.ts";
 import { type Answer, type Rule, type Segment, type Step, stepMessages } from "./segment.ts";
 
 export type Outcome =
@@ -19,7 +19,7 @@ export function respond(index: number, proof: Proof, answer: Answer): Rule<Refus
       if (!request) return new Refusal("WRONG_STATE", "the message is not a request");
       if (request.answer?.fingerprint === answer.fingerprint) return acked;
       if (request.answer) return new Refusal("ALREADY_ANSWERED", "the request has another response");
-      return hasEnded(run) ? wrongState(run) : acked;
+      return isWaiting(run) ? acked : wrongState(run);
     };
     const { segment, result } = stepMessages([index], step)(before, moment);
     if (result[0] instanceof Refusal) return { segment, result: result[0] };

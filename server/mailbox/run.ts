@@ -49,6 +49,8 @@ export interface Run {
   /** When its delay ends. */
   readonly readyAt: number;
   readonly expiresAt: number;
+  /** When it has waited long enough to raise a notice. */
+  readonly warnAt: number;
   /** When its history is over. */
   readonly forgetAt: number;
   readonly deliveries: number;
@@ -72,6 +74,21 @@ export function hasEnded(run: Run): boolean {
 /** The lease, while it is in force. */
 export function liveLease(run: Run): Lease | null {
   return run.state === "leased" ? run.lease : null;
+}
+
+/** The times of a lifetime that starts at `startAt`. */
+export function lifetimeFrom(
+  startAt: number,
+  lifetimeMs: number,
+  { warnAtPercent }: Settings,
+): Pick<Run, "expiresAt" | "warnAt"> {
+  const warnAt = warnAtPercent > 0 ? startAt + Math.ceil((lifetimeMs * warnAtPercent) / 100) : Infinity;
+  return { expiresAt: startAt + lifetimeMs, warnAt };
+}
+
+/** Delayed, ready or leased. */
+export function isWaiting(run: Run): boolean {
+  return run.state !== "dead" && !hasEnded(run);
 }
 
 export function record(run: Run, event: Event): Run {

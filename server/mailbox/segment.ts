@@ -8,6 +8,14 @@ export interface Answer {
   readonly refusal: string;
 }
 
+/** Marks a segment as one feed's copy of a publication. */
+export interface CopyOf {
+  /** Also the segment's stamp, which makes a copy unique by feed and publication. */
+  readonly publicationId: string;
+  /** Whether its content is stored once, with the publication. */
+  readonly isShared: boolean;
+}
+
 /** The state of the messages that one commit accepted for one mailbox. Their content lies beside it. */
 export interface Segment {
   readonly id: string;
@@ -18,6 +26,7 @@ export interface Segment {
   readonly runs: readonly Run[];
   /** A request is a segment of one. */
   readonly request: { readonly senderId: string; readonly answer: Answer | null } | null;
+  readonly copyOf: CopyOf | null;
 }
 
 /** Every state change is one of these: pure, so that it can be applied again after a lost race. */

@@ -17,6 +17,8 @@ export interface Settings {
   /** Endpoint names. Empty means that the direction alone decides. */
   readers: readonly string[];
   maxDepth: number;
+  /** 0 for never. */
+  warnAtPercent: number;
 }
 
 /** A setting that is present but undefined returns to its default. */
@@ -37,15 +39,20 @@ export const topicDefaults: Settings = {
   requiredHeaders: [],
   readers: [],
   maxDepth: 10_000_000,
+  warnAtPercent: 75,
 };
+
+export const feedDefaults: Settings = { ...topicDefaults, lifetimeMs: 28 * day, keepExpiredBodies: false };
 
 /** Where messages wait. */
 export interface Mailbox {
+  readonly kind: "topic" | "feed";
   /** Random, so that a mailbox made again under an old name is a new one. */
   readonly id: string;
   readonly account: string;
   /** Empty for the account's own. */
   readonly site: string;
+  /** A topic's full name, or the name of a feed's endpoint. */
   readonly name: string;
   readonly settings: Settings;
 }

@@ -1,31 +1,53 @@
 import { type AdminService, CopyTopicResponseSchema } from "../../sdk/gen/messagebox/v1/admin_service_pb.ts";
 import { invalid } from "../base/refusal.ts";
 import { version } from "../base/version.ts";
+import { backlogsOf } from "../delivery/backlogs.ts";
 import { purgeTopic } from "../delivery/operate.ts";
 import type { Engine } from "../delivery/parts.ts";
+import type { Caller } from "../directory/account.ts";
 import { getAccount, updateAccount } from "../directory/accounts.ts";
+import * as codes from "../directory/enrollment-codes.ts";
 import * as identities from "../directory/identities.ts";
+import * as keyChanges from "../directory/key-changes.ts";
+import { listManaged } from "../directory/records.ts";
+import * as routes from "../directory/routes.ts";
 import * as sites from "../directory/sites.ts";
 import * as topics from "../directory/topics.ts";
 import { limits } from "../mailbox/limits.ts";
+import type { IdentityRecord } from "../store/directory-records.ts";
+import { depthOf } from "../store/segment-counts.ts";
 import {
   directions,
   endpointKinds,
   toAccountChange,
+  toParty,
   toProfile,
   toTopicChange,
   toWireAccount,
   toWireAdminKey,
+  toWireCode,
   toWireEndpoint,
+  toWireRoute,
   toWireSite,
   toWireTopic,
 } from "./directory-conversion.ts";
 import { itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
 import { namedAfter, pageByName } from "./paging.ts";
+import { toMs } from "./scalars.ts";
 
 export function adminHandlers(engine: Engine, configuration: Record<string, string>): Handlers<typeof AdminService> {
-  const { directory } = engine;
+  const { database, directory, presence } = engine;
+
+  async function withBacklogs({ account }: Caller, endpoints: readonly IdentityRecord[]) {
+    const backlogOf = await backlogsOf(
+      engine,
+      account.id,
+      endpoints.map(({ _id }) => _id),
+    );
+    return endpoints.map((endpoint) => toWireEndpoint(account, endpoint, depthOf(backlogOf(endpoint._id))));
+  }
+
   return {
     async getSettings(_, { caller: { identity } }) {
       return { version, limits, caller: identity.name, configuration: identity.kind === "admin" ? configuration : {} };
@@ -47,7 +69,7 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
     },
     async listSites(request, { caller }) {
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
-        sites.listSites(directory, caller, after, limit),
+        listManaged(database.sites, caller, after, limit),
       );
       return { sites: entries.map(toWireSite), nextPageToken };
     },
@@ -100,15 +122,18 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
       return { endpoint: toWireEndpoint(caller.account, identity), key };
     },
     async getEndpoint({ name }, { caller }) {
-      return {
-        endpoint: toWireEndpoint(caller.account, await identities.getIdentity(directory, caller, "endpoint", name)),
-      };
+      await presence.save();
+      const [endpoint] = await withBacklogs(caller, [
+        await identities.getIdentity(directory, caller, "endpoint", name),
+      ]);
+      return { endpoint };
     },
     async listEndpoints(request, { caller }) {
+      await presence.save();
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
         identities.listIdentities(directory, caller, { group: "endpoint", site: request.site, after, limit }),
       );
-      return { endpoints: entries.map((endpoint) => toWireEndpoint(caller.account, endpoint)), nextPageToken };
+      return { endpoints: await withBacklogs(caller, entries), nextPageToken };
     },
     async updateEndpoint(request, { caller }) {
       const endpoint = given("endpoint", request.endpoint);
@@ -118,7 +143,7 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
         endpoint.name,
         toProfile(endpoint, request.updateMask),
       );
-      return { endpoint: toWireEndpoint(caller.account, updated) };
+      return { endpoint: (await withBacklogs(caller, [updated]))[0] };
     },
     deleteEndpoint: ({ name }, { caller }) => done(identities.deleteIdentity(directory, caller, "endpoint", name)),
 
@@ -136,11 +161,38 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
     deleteAdminKey: ({ name }, { caller }) => done(identities.deleteIdentity(directory, caller, "admin key", name)),
 
     async rotateKey({ name }, { caller }) {
-      return { key: await identities.rotateKey(directory, caller, name) };
+      return { key: await keyChanges.rotateKey(directory, caller, name) };
     },
-    disableKey: ({ name }, { caller }) => done(identities.changeKey(directory, caller, name, "disable")),
-    enableKey: ({ name }, { caller }) => done(identities.changeKey(directory, caller, name, "enable")),
-    revokeKey: ({ name }, { caller }) => done(identities.changeKey(directory, caller, name, "revoke")),
+    disableKey: ({ name }, { caller }) => done(keyChanges.changeKey(directory, caller, name, "disable")),
+    enableKey: ({ name }, { caller }) => done(keyChanges.changeKey(directory, caller, name, "enable")),
+    revokeKey: ({ name }, { caller }) => done(keyChanges.changeKey(directory, caller, name, "revoke")),
+
+    async createEnrollmentCode({ enrollmentCode }, { caller }) {
+      const { name, site, endpoint, maxUses, lifetime } = given("enrollment_code", enrollmentCode);
+      const definition = { name, site, endpoint, maxUses, lifetimeMs: toMs("lifetime", lifetime, "delayMs", 1) };
+      const { record, code } = await codes.createCode(directory, caller, definition);
+      return { enrollmentCode: toWireCode(record), code };
+    },
+    async listEnrollmentCodes(request, { caller }) {
+      const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
+        listManaged(database.codes, caller, after, limit),
+      );
+      return { enrollmentCodes: entries.map(toWireCode), nextPageToken };
+    },
+    deleteEnrollmentCode: ({ name }, { caller }) => done(codes.deleteCode(directory, caller, name)),
+
+    async createRoute({ route }, { caller }) {
+      const { name, sender, type, receiver } = given("route", route);
+      const definition = { name, type, sender: toParty("sender", sender), receiver: toParty("receiver", receiver) };
+      return { route: toWireRoute(await routes.createRoute(directory, caller, definition)) };
+    },
+    async listRoutes(request, { caller }) {
+      const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
+        listManaged(database.routes, caller, after, limit),
+      );
+      return { routes: entries.map(toWireRoute), nextPageToken };
+    },
+    deleteRoute: ({ name }, { caller }) => done(routes.deleteRoute(directory, caller, name)),
   };
 }
 

@@ -32,6 +32,7 @@ const codes: Record<Reason, Code> = {
   OVERLOADED: Code.ResourceExhausted,
   UNAVAILABLE: Code.Unavailable,
   INTERNAL: Code.Internal,
+  NO_ROUTE: Code.PermissionDenied,
 };
 
 const retryable: ReadonlySet<Reason> = new Set(["MAILBOX_FULL", "OVERLOADED", "UNAVAILABLE"]);

@@ -1,6 +1,7 @@
 import { create, type DescMethod, type DescService, type Message } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { AdminService } from "../../sdk/gen/messagebox/v1/admin_service_pb.ts";
+import { EndpointService } from "../../sdk/gen/messagebox/v1/endpoint_service_pb.ts";
 import { MailboxService } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
 import { MessageService } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
 import { randomId } from "../base/random-id.ts";
@@ -9,24 +10,29 @@ import type { Engine } from "../delivery/parts.ts";
 import type { Caller } from "../directory/account.ts";
 import { hashKey } from "../directory/keys.ts";
 import { adminHandlers } from "./admin-handlers.ts";
+import { endpointHandlers } from "./endpoint-handlers.ts";
 import { isFault, toConnectError } from "./errors.ts";
-import type { Call, Handlers } from "./handlers.ts";
+import type { Call, Handlers, KeylessCall } from "./handlers.ts";
 import { mailboxHandlers } from "./mailbox-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
 
 export const correlationHeader = "x-correlation-id";
+export const appVersionHeader = "x-app-version";
+export const keylessMethod: DescMethod = EndpointService.method.enroll;
 
 /** One call, as any transport knows it. */
 export interface Incoming {
   readonly method: DescMethod;
   readonly authorization: string | undefined;
   readonly correlationId: string;
+  readonly appVersion: string | undefined;
+  readonly address: string;
   /** The transport aborts it when the client leaves, and the gateway when the server drains. */
   readonly controller: AbortController;
 }
 
 type Reply = Record<string, unknown>;
-type AnyHandler = (request: Message, call: Call) => Promise<Reply> & AsyncIterable<Reply>;
+type AnyHandler = (request: Message, call: Call | KeylessCall) => Promise<Reply> & AsyncIterable<Reply>;
 
 export const clientLeft = new ConnectError("the client has left", Code.Canceled);
 const draining = new Refusal("UNAVAILABLE", "the server is stopping; connect again");
@@ -48,6 +54,7 @@ export class Gateway {
     this.#engine = engine;
     this.#mount(MessageService, messageHandlers(engine));
     this.#mount(MailboxService, mailboxHandlers(engine));
+    this.#mount(EndpointService, endpointHandlers(engine));
     this.#mount(AdminService, adminHandlers(engine, configuration));
   }
 
@@ -106,7 +113,7 @@ export class Gateway {
     for (const method of service.methods) this.#handlers.set(method, handlers[method.localName] as AnyHandler);
   }
 
-  #invoke({ method }: Incoming, request: Message, call: Call): ReturnType<AnyHandler> {
+  #invoke({ method }: Incoming, request: Message, call: Call | KeylessCall): ReturnType<AnyHandler> {
     return (this.#handlers.get(method) as AnyHandler)(request, call);
   }
 
@@ -123,8 +130,13 @@ export class Gateway {
   }
 
   /** Checks the key again, since a slow body can outlast it. */
-  async #callOf({ authorization, controller }: Incoming, trace: Trace): Promise<Call> {
+  async #callOf(
+    { method, authorization, appVersion, address, controller }: Incoming,
+    trace: Trace,
+  ): Promise<Call | KeylessCall> {
+    if (method === keylessMethod) return { address };
     const caller = await this.#authenticate(authorization);
+    this.#engine.presence.see(caller.identity._id, appVersion);
     trace.account = caller.account.record.name;
     trace.caller = caller.identity.name;
     return { caller, signal: controller.signal, logFault: (err) => this.#engine.log.error({ ...trace, err }, "fault") };

@@ -1,4 +1,5 @@
 import type {
+  DescMethod,
   DescMethodServerStreaming,
   DescMethodUnary,
   DescService,
@@ -15,11 +16,21 @@ export interface Call {
   logFault(fault: Error): void;
 }
 
+/** For Enroll, the one call without a key. */
+export interface KeylessCall {
+  /** The client's network address. */
+  readonly address: string;
+}
+
 /** A service's handlers, written once and mounted on every transport. */
 export type Handlers<Service extends DescService> = {
   [Name in keyof Service["method"]]: Service["method"][Name] extends DescMethodUnary<infer In, infer Out>
-    ? (request: MessageShape<In>, call: Call) => Promise<MessageInitShape<Out>>
+    ? (request: MessageShape<In>, call: Name extends "enroll" ? KeylessCall : Call) => Promise<MessageInitShape<Out>>
     : Service["method"][Name] extends DescMethodServerStreaming<infer In, infer Out>
       ? (request: MessageShape<In>, call: Call) => AsyncIterable<MessageInitShape<Out>>
       : never;
 };
+
+export function pathOf(method: DescMethod): string {
+  return `/${method.parent.typeName}/${method.name}`;
+}

@@ -12,6 +12,7 @@ import { sizeOf } from "../delivery/leased.ts";
 import type { MailboxStats } from "../delivery/overview.ts";
 import type { Selection } from "../delivery/scan.ts";
 import type { Caller } from "../directory/account.ts";
+import { noMailboxes } from "../directory/mailbox-lookup.ts";
 import { checkName } from "../directory/names.ts";
 import { everyMessage } from "../mailbox/filter.ts";
 import { parseMessageId, receipt } from "../mailbox/ids.ts";
@@ -21,7 +22,7 @@ import type { Traffic } from "../mailbox/traffic.ts";
 import { toWireMessage } from "./message-conversion.ts";
 import { enumTable, toDuration, toTimestamp } from "./scalars.ts";
 
-const states = enumTable("state", {
+export const states = enumTable("state", {
   delayed: MessageState.DELAYED,
   ready: MessageState.READY,
   leased: MessageState.LEASED,
@@ -46,11 +47,11 @@ const eventKinds = enumTable("event", {
 });
 
 export function toSelection(filter: MessageFilter | undefined): Selection {
-  if (!filter) return { topics: [], ids: [], filter: everyMessage };
+  if (!filter) return { mailboxes: noMailboxes, ids: [], filter: everyMessage };
   for (const list of ["ids", "senders", "states"] as const) checkLimit(list, filter[list].length, "batchItems");
   for (const label of ["type", "ref", "owner"] as const) checkLabel(label, filter[label]);
   return {
-    topics: filter.topics,
+    mailboxes: filter,
     ids: filter.ids.map(parseMessageId),
     filter: {
       states: [...new Set(filter.states.map(states.fromWire))],
@@ -96,7 +97,7 @@ export function toMessageInfo(
 export function toWireStats(stats: MailboxStats, now: number): MessageInitShape<typeof MailboxStatsSchema> {
   const { delayed, ready, leased, dead, oldestAt } = stats.backlog;
   return {
-    topic: stats.mailbox.name,
+    [stats.mailbox.kind]: stats.mailbox.name,
     delayed,
     ready,
     leased,

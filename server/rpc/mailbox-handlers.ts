@@ -7,17 +7,19 @@ import {
 } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
 import { invalid } from "../base/refusal.ts";
 import { getMessage, listMessages } from "../delivery/inspect.ts";
-import { extendLifetimes, redriveMessages } from "../delivery/operate.ts";
+import { deleteSelected, extendLifetimes, redriveMessages } from "../delivery/operate.ts";
 import { listOwners, statsOf } from "../delivery/overview.ts";
 import { assignMessages, cancelMessages, deleteMessages, releaseMessages } from "../delivery/own.ts";
 import type { Engine } from "../delivery/parts.ts";
-import { chooseMailboxes } from "../delivery/scan.ts";
+import { type RollCall, rollCall } from "../delivery/roll-call.ts";
 import { oversees } from "../directory/access.ts";
+import { chooseMailboxes, namesNothing } from "../directory/mailbox-lookup.ts";
 import { receipt } from "../mailbox/ids.ts";
+import type { Mailbox } from "../mailbox/settings.ts";
 import { batchReply, itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
-import { toMessageInfo, toSelection, toWireStats } from "./inspection-conversion.ts";
-import { fromPageToken, namedAfter, pageByName, pageOf, toPageSize, toPageToken } from "./paging.ts";
+import { states, toMessageInfo, toSelection, toWireStats } from "./inspection-conversion.ts";
+import { namedAfter, pageByName, pageOf, toMessagePage, toMessagePageToken } from "./paging.ts";
 import { toLeaseMs, toLifetimeMs } from "./scalars.ts";
 
 export function mailboxHandlers(engine: Engine): Handlers<typeof MailboxService> {
@@ -27,26 +29,25 @@ export function mailboxHandlers(engine: Engine): Handlers<typeof MailboxService>
     },
 
     async listMessages(request, { caller }) {
-      const [segmentId, index] = fromPageToken(request.pageToken);
-      const after = segmentId ? { segmentId, index: Number(index) } : undefined;
-      const options = { withBodies: request.includeBodies, pageSize: toPageSize(request), after };
+      const options = { withBodies: request.includeBodies, ...toMessagePage(request) };
       const { messages, next } = await listMessages(engine, caller, toSelection(request.filter), options);
       return {
         messages: messages.map((message) => toMessageInfo(caller, message)),
-        nextPageToken: next && toPageToken(next.segmentId, String(next.index)),
+        nextPageToken: toMessagePageToken(next),
       };
     },
 
     async listOwners(request, { caller }) {
       const { entries, nextPageToken } = await pageOf(
         request,
-        (after, limit) => listOwners(engine, caller, request.topics, { after, limit }),
+        (after, limit) => listOwners(engine, caller, request, { after, limit }),
         ({ owner, endpoint }) => [owner, endpoint],
       );
       const owners = entries.map(({ owner, endpoint, mailboxes }) => ({
         owner,
         endpoint,
-        topics: mailboxes.map(({ name }) => name).sort(),
+        topics: namesOf(mailboxes, "topic"),
+        feeds: namesOf(mailboxes, "feed"),
       }));
       return { owners, nextPageToken };
     },
@@ -71,6 +72,12 @@ export function mailboxHandlers(engine: Engine): Handlers<typeof MailboxService>
     },
 
     async deleteMessages(request, call) {
+      if (request.filter) {
+        if (request.ids.length > 0) throw invalid("give either ids or a filter");
+        return {
+          deleted: (await deleteSelected({ parts: engine, ...call }, toSelection(request.filter), request)).changed,
+        };
+      }
       return itemsReply(
         DeleteMessagesResponseSchema,
         await deleteMessages(engine, call.caller, request.ids, request),
@@ -95,12 +102,43 @@ export function mailboxHandlers(engine: Engine): Handlers<typeof MailboxService>
     },
 
     async getStats(request, { caller }) {
-      const chosen = await chooseMailboxes(engine.directory, caller, request.topics, oversees);
+      const chosen = await chooseMailboxes(engine.directory, caller, request, oversees);
+      // A topic and a feed may share a name. Unasked, the caller's own feed would only be in the way.
+      const listed = chosen
+        .filter(({ kind }) => kind === "topic" || !namesNothing(request))
+        .map((mailbox) => ({ mailbox, name: `${mailbox.kind} ${mailbox.name}` }));
       const { entries, nextPageToken } = await pageByName(request, async (after, limit) =>
-        namedAfter(chosen, after, limit),
+        namedAfter(listed, after, limit),
       );
-      const stats = await statsOf(engine, caller, entries);
+      const stats = await statsOf(
+        engine,
+        caller,
+        entries.map(({ mailbox }) => mailbox),
+      );
       return { mailboxes: stats.map((each) => toWireStats(each, engine.clock.now())), nextPageToken };
     },
+
+    async rollCall(request, { caller }) {
+      const query = { id: request.id, states: request.states.map(states.fromWire) };
+      let counts: RollCall["counts"];
+      const { entries, nextPageToken } = await pageOf(
+        request,
+        async ([after], limit) => {
+          const roll = await rollCall(engine, caller, { ...query, after, limit });
+          counts = roll.counts;
+          return roll.recipients;
+        },
+        ({ id }) => [id],
+      );
+      return {
+        ...counts,
+        recipients: entries.map((each) => ({ ...each, state: states.toWire(each.state) })),
+        nextPageToken,
+      };
+    },
   };
+}
+
+function namesOf(mailboxes: readonly Mailbox[], kind: Mailbox["kind"]): string[] {
+  return mailboxes.flatMap((mailbox) => (mailbox.kind === kind ? mailbox.name : [])).sort();
 }

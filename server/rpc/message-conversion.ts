@@ -1,10 +1,10 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { ErrorReason } from "../../sdk/gen/messagebox/v1/error_pb.ts";
 import type * as wire from "../../sdk/gen/messagebox/v1/message_pb.ts";
-import { Outcome, type PostResult } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
-import type { NewMessage } from "../delivery/draft.ts";
-import type { Leased, StoredMessage } from "../delivery/leased.ts";
-import type { Posted } from "../delivery/post.ts";
+import { Outcome, type PostResult, UnreachedSchema } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
+import type { NewMessage, Posted } from "../delivery/draft.ts";
+import { acksOnRead, type Leased, type StoredMessage } from "../delivery/leased.ts";
 import type { RequestResult } from "../delivery/request.ts";
 import { messageId, receipt } from "../mailbox/ids.ts";
 import type { Body, Content } from "../mailbox/message.ts";
@@ -24,9 +24,12 @@ export function toContent({ headers, body }: Pick<wire.Response, "headers" | "bo
 }
 
 export function toNewMessage(message: wire.NewMessage): NewMessage {
-  const { topic, key, type, tags, ref, owner, ownerEndpoint } = message;
+  const { topic, to, toSites, publish, key, type, tags, ref, owner, ownerEndpoint } = message;
   return {
     topic,
+    to,
+    toSites,
+    publish,
     key,
     type,
     tags,
@@ -40,8 +43,11 @@ export function toNewMessage(message: wire.NewMessage): NewMessage {
   };
 }
 
-export function toPostResult({ id, duplicate }: Posted): PostResult {
-  return { $typeName: "messagebox.v1.PostResult", id, duplicate };
+export function toPostResult({ id, duplicate, recipients, unreached = [] }: Posted): PostResult {
+  const named = unreached.map(({ endpoint, reason }) =>
+    create(UnreachedSchema, { endpoint, reason: ErrorReason[reason] }),
+  );
+  return { $typeName: "messagebox.v1.PostResult", id, duplicate, recipients, unreached: named };
 }
 
 function toWireBody(body: Body): wire.Message["body"] {
@@ -57,7 +63,9 @@ export function toWireMessage(
   return {
     $typeName: "messagebox.v1.Message",
     id: messageId(segment.id, index),
-    topic: mailbox.name,
+    topic: mailbox.kind === "topic" ? mailbox.name : "",
+    feed: mailbox.kind === "feed" ? mailbox.name : "",
+    publicationId: segment.copyOf?.publicationId ?? "",
     sender: envelope.sender,
     site: envelope.site,
     postTime: timestampFromMs(segment.postedAt),
@@ -78,6 +86,7 @@ export function toDelivery(leased: Leased, now: number): wire.Delivery {
     message,
     receipt: held ? receipt(message.id, held.id) : "",
     attempt: leased.run.deliveries,
+    ackFirst: held !== null && acksOnRead(leased),
     lease: held ? toDuration(held.endsAt - now) : undefined,
   };
 }

@@ -18,6 +18,7 @@ import { releaseReader } from "../delivery/release-leases.ts";
 import { awaitOutcome, request, respond } from "../delivery/request.ts";
 import { settle } from "../delivery/settle.ts";
 import { subscribe } from "../delivery/subscribe.ts";
+import { checkUse } from "../directory/access.ts";
 import { checkBatch, limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
@@ -51,7 +52,14 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
         bytes: limits.replyBytes,
       };
       const waitMs = toMs("wait", request.wait, "waitMs") ?? 0;
-      return toDeliveries(await poll(engine, caller, { ...toReadOptions(request), capacity, waitMs }, signal));
+      const hasNews = request.feed && (await engine.losses.hasUntold(caller));
+      const frame = await poll(
+        engine,
+        caller,
+        { ...toReadOptions(request), capacity, acksItself: false, waitMs: hasNews ? 0 : waitMs },
+        signal,
+      );
+      return { ...toDeliveries(frame), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
     },
 
     async *subscribe(request, { caller, signal }) {
@@ -65,8 +73,17 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
         bytes: toCount("max_unacked_bytes", request.maxUnackedBytes, "unackedBytes", defaults.unackedBytes),
       };
       const heartbeatMs = toMs("heartbeat", request.heartbeat, "waitMs", limits.minHeartbeatMs) ?? defaults.heartbeatMs;
-      const frames = subscribe(engine, caller, { ...toReadOptions(request), capacity, heartbeatMs }, signal);
-      for await (const frame of frames) yield toDeliveries(frame);
+      const frames = subscribe(
+        engine,
+        caller,
+        { ...toReadOptions(request), capacity, acksItself: request.clientAcksOnRead, heartbeatMs },
+        signal,
+      );
+      let hasNews = request.feed && (await engine.losses.hasUntold(caller));
+      for await (const frame of frames) {
+        yield { ...toDeliveries(frame), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
+        hasNews = false;
+      }
     },
 
     async ack({ receipts }, call) {
@@ -91,7 +108,10 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
       const leaseMs = toLeaseMs(lease);
       return itemsReply(
         ExtendResponseSchema,
-        await settle(engine, call.caller, receipts, (proof) => extend(proof, leaseMs)),
+        await settle(engine, call.caller, receipts, (proof, mailbox) => {
+          checkUse(call.caller.identity, mailbox, "read");
+          return extend(proof, leaseMs);
+        }),
         call,
       );
     },
@@ -120,12 +140,13 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
 
 function toReadOptions({
   topics,
+  feed,
   reader,
   owner,
   resume,
   hold,
   lease,
-}: PollRequest | SubscribeRequest): Omit<ReadOptions, "capacity"> {
+}: PollRequest | SubscribeRequest): Omit<ReadOptions, "capacity" | "acksItself"> {
   if (hold && lease) throw invalid("give either hold or lease");
-  return { topics, reader, owner, resume, leaseMs: hold ? Infinity : toLeaseMs(lease) };
+  return { topics, feed, reader, owner, resume, leaseMs: hold ? Infinity : toLeaseMs(lease) };
 }

@@ -1,4 +1,5 @@
 import { invalid } from "../base/refusal.ts";
+import type { Position } from "../delivery/inspect.ts";
 import { toCount } from "./scalars.ts";
 
 export interface PageRequest {
@@ -9,7 +10,7 @@ export interface PageRequest {
 /** No name or id holds a control character, so only the first part of a position may. */
 const separator = "\n";
 
-export function toPageSize({ pageSize }: PageRequest): number {
+function toPageSize({ pageSize }: PageRequest): number {
   return toCount("page_size", pageSize, "batchItems", 100);
 }
 
@@ -60,4 +61,13 @@ export function namedAfter<Entry extends { name: string }>(
     .filter(({ name }) => name > after)
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .slice(0, limit);
+}
+
+export function toMessagePage(request: PageRequest): { pageSize: number; after: Position | undefined } {
+  const [segmentId, index] = fromPageToken(request.pageToken);
+  return { pageSize: toPageSize(request), after: segmentId ? { segmentId, index: Number(index) } : undefined };
+}
+
+export function toMessagePageToken(next: Position | undefined): string {
+  return next ? toPageToken(next.segmentId, String(next.index)) : "";
 }

@@ -24,6 +24,11 @@ const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
   requiredHeaders: ({ requiredHeaders }) => ({ requiredHeaders }),
   readers: ({ readers }) => ({ readers }),
   maxDepth: ({ maxDepth }) => ({ maxDepth: atLeastOne("max_depth", maxDepth) }),
+  warnAtPercent({ warnAtPercent }) {
+    if (warnAtPercent && (warnAtPercent < 0 || warnAtPercent > 99))
+      throw invalid("warn_at_percent must be from 0 to 99");
+    return { warnAtPercent };
+  },
 };
 
 export function toSettingsPatch(
@@ -52,6 +57,7 @@ export function toWireSettings(settings: Settings): MessageInitShape<typeof Mail
     requiredHeaders: [...settings.requiredHeaders],
     readers: [...settings.readers],
     maxDepth,
+    warnAtPercent: settings.warnAtPercent,
   };
 }
 

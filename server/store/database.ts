@@ -1,7 +1,17 @@
 import { type Collection, type Db, MongoClient } from "mongodb";
 import { second } from "../base/clock.ts";
+import type { AlertDocument } from "./alert-document.ts";
 import type { ChangeDocument, FollowUpDocument } from "./change-documents.ts";
-import type { AccountRecord, IdentityRecord, SiteRecord, TopicRecord } from "./directory-records.ts";
+import type {
+  AccountRecord,
+  CodeRecord,
+  IdentityRecord,
+  RouteRecord,
+  SiteRecord,
+  SubscriptionsRecord,
+  TopicRecord,
+} from "./directory-records.ts";
+import type { PublicationDocument } from "./publication-document.ts";
 import type { SegmentDocument } from "./segment-document.ts";
 import type { TrafficDocument } from "./traffic-document.ts";
 
@@ -16,9 +26,14 @@ export interface Database {
   readonly sites: Collection<SiteRecord>;
   readonly topics: Collection<TopicRecord>;
   readonly identities: Collection<IdentityRecord>;
+  readonly routes: Collection<RouteRecord>;
+  readonly subscriptions: Collection<SubscriptionsRecord>;
+  readonly codes: Collection<CodeRecord>;
   readonly changes: Collection<ChangeDocument>;
   readonly followUps: Collection<FollowUpDocument>;
   readonly segments: Collection<SegmentDocument>;
+  readonly publications: Collection<PublicationDocument>;
+  readonly alerts: Collection<AlertDocument>;
   readonly traffic: Collection<TrafficDocument>;
 }
 
@@ -46,9 +61,14 @@ export function createDatabase(uri: string): Database {
     sites: db.collection("sites"),
     topics: db.collection("topics"),
     identities: db.collection("identities"),
+    routes: db.collection("routes"),
+    subscriptions: db.collection("subscriptions"),
+    codes: db.collection("codes"),
     changes: db.collection("changes"),
     followUps: db.collection("followUps"),
     segments: db.collection("segments"),
+    publications: db.collection("publications"),
+    alerts: db.collection("alerts"),
     traffic: db.collection("traffic"),
   };
 }

@@ -1,4 +1,4 @@
-import type { Collection, Filter, OptionalUnlessRequiredId, UpdateFilter } from "mongodb";
+import type { Collection, Document, Filter, OptionalUnlessRequiredId } from "mongodb";
 import { limits } from "../mailbox/limits.ts";
 import { type Database, queryLimit } from "./database.ts";
 import { isDuplicate } from "./database-errors.ts";
@@ -42,13 +42,21 @@ export async function insertTopic(
   }
 }
 
-/** The rows whose fields each have the given value, or one of the given values. */
-export function findRows<Row extends Keyed>(
-  collection: Collection<Row>,
-  fields: { [Field in keyof Row]?: Row[Field] | readonly Row[Field][] },
-): Promise<Row[]> {
-  const conditions = Object.entries(fields).map(([field, value]) => [field, { $in: [value].flat() }]);
-  return collection.find<Row>(Object.fromEntries(conditions), { batchSize: 10_000, ...queryLimit }).toArray();
+/** Chooses the rows whose fields each have the given value, or one of the given values. */
+type Fields<Row> = { [Field in keyof Row]?: Row[Field] | readonly Row[Field][] };
+
+function toFilter<Row>(fields: Fields<Row>): Filter<Row> {
+  return Object.fromEntries(
+    Object.entries(fields).map(([field, value]) => [field, { $in: [value].flat() }]),
+  ) as Filter<Row>;
+}
+
+export function findRows<Row extends Keyed>(collection: Collection<Row>, fields: Fields<Row>): Promise<Row[]> {
+  return collection.find<Row>(toFilter(fields), { batchSize: 10_000, ...queryLimit }).toArray();
+}
+
+export async function deleteRows<Row extends Keyed>(collection: Collection<Row>, fields: Fields<Row>): Promise<void> {
+  await collection.deleteMany(toFilter(fields), queryLimit);
 }
 
 export interface NamedPage {
@@ -66,23 +74,26 @@ export function listNamed<Row extends NamedRecord>(collection: Collection<Row>, 
   return collection.find<Row>(filter as Filter<Row>, { sort: { name: 1 }, limit, ...queryLimit }).toArray();
 }
 
-/** Returns the row as it is afterwards, or null if it is gone. */
+export function toUpdate(patch: Patch): Document {
+  const entries = Object.entries(patch);
+  return {
+    $set: Object.fromEntries(entries.filter(([, value]) => value !== undefined)),
+    $unset: Object.fromEntries(entries.filter(([, value]) => value === undefined).map(([path]) => [path, true])),
+  };
+}
+
+/** Returns the row as it is afterwards, or null if it is gone or no longer has the `expected` values. */
 export async function patchRow<Row extends Keyed>(
   collection: Collection<Row>,
   id: string,
   patch: Patch,
+  expected: Partial<Row> = {},
 ): Promise<Row | null> {
-  const entries = Object.entries(patch);
-  const update = {
-    $set: Object.fromEntries(entries.filter(([, value]) => value !== undefined)),
-    $unset: Object.fromEntries(entries.filter(([, value]) => value === undefined).map(([path]) => [path, true])),
-  };
-  const options = { returnDocument: "after", ...queryLimit } as const;
-  return (await collection.findOneAndUpdate(
-    { _id: id } as Filter<Row>,
-    update as UpdateFilter<Row>,
-    options,
-  )) as Row | null;
+  const filter = { _id: id, ...expected } as Filter<Row>;
+  return (await collection.findOneAndUpdate(filter, toUpdate(patch), {
+    returnDocument: "after",
+    ...queryLimit,
+  })) as Row | null;
 }
 
 export async function deleteRow<Row extends Keyed>(collection: Collection<Row>, id: string): Promise<void> {

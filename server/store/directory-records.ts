@@ -4,6 +4,7 @@ export interface AccountRecord {
   _id: string;
   name: string;
   createTopicsOnPost?: boolean;
+  feedSettings?: Partial<Settings>;
 }
 
 /** What everything with a name in an account has. */
@@ -42,4 +43,50 @@ export interface IdentityRecord extends NamedRecord {
   disabled?: boolean;
   grants?: Grant[];
   manageTopics?: boolean;
+  feedSettings?: Partial<Settings>;
+  /** These two change without an announcement, so a cached record's are stale. */
+  lastSeenAt?: number;
+  appVersion?: string;
+}
+
+export type EndpointKind = Exclude<IdentityRecord["kind"], "admin">;
+
+export interface Party {
+  by: "endpoint" | "site" | "kind";
+  /** What is matched: the endpoint's id, the site's name, or the kind. */
+  value: string;
+  /** What is shown. */
+  name: string;
+}
+
+/** Its site is set if both sides lie within one. */
+export interface RouteRecord extends NamedRecord {
+  sender: Party;
+  /** Empty for any. */
+  type: string;
+  receiver: Party;
+}
+
+export interface Subscription {
+  type: string;
+  tags: string[];
+}
+
+/** Apart from its endpoint, since a list can be long and only a publication needs it. */
+export interface SubscriptionsRecord {
+  _id: string;
+  account: string;
+  list: Subscription[];
+}
+
+export interface CodeRecord extends NamedRecord {
+  codeHash: string;
+  /** Set if the code is for one existing device. */
+  endpoint: { id: string; name: string } | null;
+  maxUses: number;
+  uses: number;
+  /** The latest uses, so that a repeat of one is not counted again. */
+  recent: { token: string; at: number }[];
+  /** When it expires. */
+  removeAt: Date;
 }

@@ -13,6 +13,8 @@ const removal: IndexDescription = {
   ...onlyWith("removeAt"),
 };
 
+const due: IndexDescription = { name: "due", key: { dueAt: 1 }, ...onlyWith("dueAt") };
+
 const nameInAccount: IndexDescription = { name: "name", key: { account: 1, name: 1 }, unique: true };
 
 export async function createIndexes(database: Database): Promise<void> {
@@ -20,7 +22,8 @@ export async function createIndexes(database: Database): Promise<void> {
     database.segments.createIndexes([
       { name: "claim", key: { mailbox: 1, claimOrder: 1, _id: 1 }, ...onlyWith("claimOrder") },
       { name: "key", key: { mailbox: 1, "keys.hash": 1 }, unique: true, ...onlyWith("keys.hash") },
-      { name: "due", key: { dueAt: 1 }, ...onlyWith("dueAt") },
+      due,
+      { name: "warn", key: { warnAt: 1 }, ...onlyWith("warnAt") },
       { name: "postTerms", key: { account: 1, postTerms: 1, _id: 1 } },
       { name: "stateTerms", key: { account: 1, stateTerms: 1, _id: 1 } },
       removal,
@@ -33,7 +36,12 @@ export async function createIndexes(database: Database): Promise<void> {
       { name: "site", key: { account: 1, site: 1, name: 1 } },
       { name: "key", key: { keyHash: 1 }, unique: true, ...onlyWith("keyHash") },
     ]),
-    database.followUps.createIndexes([{ name: "due", key: { dueAt: 1 } }]),
+    database.routes.createIndexes([nameInAccount]),
+    database.subscriptions.createIndexes([{ name: "type", key: { account: 1, "list.type": 1 } }]),
+    database.codes.createIndexes([nameInAccount, { name: "code", key: { codeHash: 1 }, unique: true }, removal]),
+    database.publications.createIndexes([{ name: "key", key: { account: 1, keyHash: 1 }, unique: true }, due, removal]),
+    database.alerts.createIndexes([due]),
+    database.followUps.createIndexes([due]),
     database.traffic.createIndexes([
       { name: "bucket", key: { mailbox: 1, spanMs: 1, startAt: 1 }, unique: true },
       removal,

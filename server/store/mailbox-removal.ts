@@ -3,8 +3,13 @@ import { type Database, queryLimit } from "./database.ts";
 
 const segmentsPerDelete = 1000;
 
-/** Deletes all that a mailbox stored, in steps that each stay within the query limit. */
-export async function removeMailbox({ segments, traffic }: Database, mailbox: string): Promise<void> {
+/** Deletes all that a mailbox stored, in steps that each stay within the query limit, unless it still exists. */
+export async function removeMailboxIfGone(database: Database, mailbox: string): Promise<void> {
+  const { segments, traffic, alerts } = database;
+  // A feed has its endpoint's id, and a topic of notices that of its account or site.
+  for (const owners of [database.topics, database.identities, database.sites, database.accounts]) {
+    if (await owners.countDocuments({ _id: mailbox }, queryLimit)) return;
+  }
   const { from, to } = segmentIdRange(mailbox);
   for (;;) {
     const found = await segments
@@ -17,4 +22,5 @@ export async function removeMailbox({ segments, traffic }: Database, mailbox: st
     await segments.deleteMany({ mailbox, _id: { $in: found.map(({ _id }) => _id) } }, { hint: "_id_", ...queryLimit });
   }
   await traffic.deleteMany({ mailbox }, queryLimit);
+  await alerts.deleteOne({ _id: mailbox }, queryLimit);
 }

@@ -1,6 +1,4 @@
-import { segmentIdRange } from "../mailbox/ids.ts";
 import { openStates } from "../mailbox/run.ts";
-import type { Mailbox } from "../mailbox/settings.ts";
 import { type Database, queryLimit } from "./database.ts";
 import { type Counts, noCounts, type StoredOwner } from "./segment-summary.ts";
 import { afterOwnerTerms, term } from "./terms.ts";
@@ -10,27 +8,34 @@ export interface Backlog extends Counts {
   readonly oldestAt: number;
 }
 
-/** Reads only the segments that still have an open message. */
-export async function countBacklog({ segments }: Database, mailbox: Mailbox): Promise<Backlog> {
-  const { from, to } = segmentIdRange(mailbox.id);
-  const open = { $in: openStates.map(term.state) };
+export function depthOf(backlog: Backlog): number {
+  return openStates.reduce((sum, state) => sum + backlog[state], 0);
+}
+
+/** Counts many mailboxes of an account in one query, which reads only the segments that have an open message. */
+export async function countBacklogs(
+  { segments }: Database,
+  account: string,
+  mailboxIds: readonly string[],
+): Promise<(mailboxId: string) => Backlog> {
   const sums = Object.fromEntries(openStates.map((state) => [state, { $sum: `$counts.${state}` }]));
-  const [backlog] = await segments
-    .aggregate<Backlog>(
+  const found = await segments
+    .aggregate<Backlog & { _id: string }>(
       [
-        { $match: { account: mailbox.account, mailbox: mailbox.id, stateTerms: open, _id: { $gte: from, $lt: to } } },
-        { $group: { _id: null, ...sums, oldestAt: { $min: "$oldestAt" } } },
+        { $match: { account, stateTerms: { $in: mailboxIds.map(term.open) } } },
+        { $group: { _id: "$mailbox", ...sums, oldestAt: { $min: "$oldestAt" } } },
       ],
-      { hint: "stateTerms", ...queryLimit },
+      { hint: "stateTerms", batchSize: mailboxIds.length + 1, ...queryLimit },
     )
     .toArray();
-  return backlog ?? { ...noCounts(), oldestAt: Infinity };
+  const backlogs = new Map(found.map((backlog) => [backlog._id, backlog]));
+  return (mailboxId) => backlogs.get(mailboxId) ?? { ...noCounts(), oldestAt: Infinity };
 }
 
 export interface OwnerQuery {
   readonly account: string;
-  /** Every owner in these mailboxes. */
-  readonly overseenIds: readonly string[];
+  /** Every owner in these mailboxes, or in all those of this site, which if empty is the whole account. */
+  readonly overseen: readonly string[] | { readonly site: string };
   /** And this endpoint's own labels in those. */
   readonly endpointId: string;
   readonly otherIds: readonly string[];
@@ -44,8 +49,9 @@ export interface FoundOwner extends Pick<StoredOwner, "owner" | "endpoint"> {
 
 export function findOwners({ segments }: Database, query: OwnerQuery): Promise<FoundOwner[]> {
   const [owner, endpoint] = query.after;
+  const { overseen } = query;
   const visible = [
-    { mailbox: { $in: query.overseenIds } },
+    "site" in overseen ? { ...(overseen.site && overseen) } : { mailbox: { $in: overseen } },
     { mailbox: { $in: query.otherIds }, "owners.endpointId": query.endpointId },
   ];
   const later = [{ "owners.owner": { $gt: owner } }, { "owners.owner": owner, "owners.endpoint": { $gt: endpoint } }];

@@ -32,6 +32,7 @@ export interface SegmentDocument extends Summary {
   /** By first index, so that an update writes only the runs that changed. */
   runs: Record<string, Run>;
   request: Segment["request"];
+  copyOf: Segment["copyOf"];
   keys?: readonly StoredKey[];
   envelopes: readonly StoredEnvelope[];
   postTerms: string[];
@@ -46,7 +47,7 @@ export interface Versioned {
   readonly version: string;
 }
 
-export const stateFields = { version: 1, postedAt: 1, sizes: 1, runs: 1, request: 1 } as const;
+export const stateFields = { version: 1, postedAt: 1, sizes: 1, runs: 1, request: 1, copyOf: 1 } as const;
 export type StateDocument = Pick<SegmentDocument, "_id" | keyof typeof stateFields>;
 
 /** Starts with the server's id, by which its change stream skips its own writes. */
@@ -54,8 +55,8 @@ export function newVersion(serverId: string): string {
   return serverId + randomId();
 }
 
-export function fromDocument({ _id, version, postedAt, sizes, runs, request }: StateDocument): Versioned {
-  return { version, segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request } };
+export function fromDocument({ _id, version, postedAt, sizes, runs, request, copyOf }: StateDocument): Versioned {
+  return { version, segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request, copyOf } };
 }
 
 export function envelopeAt(envelopes: readonly StoredEnvelope[], index: number): Envelope {
@@ -85,12 +86,13 @@ export function toDocument(
     ...summarize(segment),
     runs: Object.fromEntries(segment.runs.map((run) => [run.from, run])),
     request: segment.request,
+    copyOf: segment.copyOf,
     sizes: segment.sizes,
     ...(keys.length > 0 && { keys }),
     envelopes,
     postTerms: postTermsOf(envelopes),
-    headers: drafts.map(({ content }) => content.headers),
-    bodies: drafts.map(({ content }) => content.body),
+    headers: segment.copyOf?.isShared ? [[]] : drafts.map(({ content }) => content.headers),
+    bodies: segment.copyOf?.isShared ? [null] : drafts.map(({ content }) => content.body),
   };
 }
 
@@ -99,7 +101,7 @@ export function toUpdate(before: Segment, { segment: after, version }: Versioned
   const summary = summarize(after);
   const $set: Record<string, unknown> = { version, ...summary };
   const $unset: Record<string, true> = {};
-  for (const field of ["claimOrder", "dueAt", "removeAt"] as const) {
+  for (const field of ["claimOrder", "dueAt", "warnAt", "removeAt"] as const) {
     if (summary[field] === undefined) $unset[field] = true;
   }
   if (after.request !== before.request) $set.request = after.request;

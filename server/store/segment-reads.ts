@@ -1,20 +1,17 @@
 import type { Filter } from "mongodb";
-import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
-import type { Content } from "../mailbox/message.ts";
 import { type Database, queryLimit } from "./database.ts";
 import {
   fromDocument,
   type SegmentDocument,
   type StateDocument,
-  type StoredEnvelope,
   type StoredKey,
   stateFields,
   type Versioned,
 } from "./segment-document.ts";
 
 /** The newest state, which may yet be rolled back. Safe only as the starting point of a swap. */
-const uncommitted = { readConcern: { level: "local" }, ...queryLimit } as const;
+export const uncommitted = { readConcern: { level: "local" }, ...queryLimit } as const;
 
 /** Names the mailboxes too, so that a sharded cluster asks only the shards that hold them. */
 export function byIds(ids: readonly string[]): Filter<SegmentDocument> {
@@ -84,7 +81,24 @@ export async function findDue(
     },
     { projection: { ...stateFields, account: 1 }, hint: "due", limit, ...uncommitted },
   );
-  return (await found.toArray()).map((document) => ({ ...fromDocument(document), account: document.account }));
+  return (await found.toArray()).map(toDueSegment);
+}
+
+/** Segments with a message that has waited long enough to raise a notice, the longest waiting first. */
+export async function findOverdue({ segments }: Database, now: number, limit: number): Promise<DueSegment[]> {
+  const options = {
+    projection: { ...stateFields, account: 1 },
+    sort: { warnAt: 1 },
+    hint: "warn",
+    limit,
+    ...queryLimit,
+  } as const;
+  const found = await segments.find<StateDocument & { account: string }>({ warnAt: { $lte: now } }, options).toArray();
+  return found.map(toDueSegment);
+}
+
+function toDueSegment(document: StateDocument & { account: string }): DueSegment {
+  return { ...fromDocument(document), account: document.account };
 }
 
 export interface FoundKey extends StoredKey {
@@ -102,57 +116,4 @@ export async function findKeys(
     { projection: { keys: 1 }, hint: "key", ...queryLimit },
   );
   return (await found.toArray()).flatMap(({ _id, keys = [] }) => keys.map((key) => ({ ...key, segmentId: _id })));
-}
-
-/** The messages of a segment from index `from` until before `to`. */
-export interface Slice {
-  readonly segmentId: string;
-  readonly from: number;
-  readonly to: number;
-}
-
-/** The shortest slices that include these messages. */
-export function slicesCovering(messages: readonly { segment: { id: string }; index: number }[]): Slice[] {
-  return [...groupBy(messages, ({ segment }) => segment.id)].map(([segmentId, group]) => {
-    const indexes = group.map(({ index }) => index);
-    return { segmentId, from: Math.min(...indexes), to: Math.max(...indexes) + 1 };
-  });
-}
-
-export interface SliceContents {
-  readonly envelopes: readonly StoredEnvelope[];
-  /** Undefined once the message's content has been dropped. */
-  contentAt(index: number): Content | undefined;
-}
-
-/** Reads many slices in one query, and no more of each document than its slice. */
-export async function readContents(
-  { segments }: Database,
-  slices: readonly Slice[],
-  withBodies: boolean,
-): Promise<Map<string, SliceContents>> {
-  if (slices.length === 0) return new Map();
-  const ids = slices.map(({ segmentId }) => segmentId);
-  const pick = (values: number[]) => ({ $arrayElemAt: [values, { $indexOfArray: [ids, "$_id"] }] });
-  const from = pick(slices.map((slice) => slice.from));
-  const count = pick(slices.map((slice) => slice.to - slice.from));
-  const projection = {
-    envelopes: 1,
-    from,
-    headers: { $slice: ["$headers", from, count] },
-    bodies: withBodies ? { $slice: ["$bodies", from, count] } : { $literal: [] },
-  };
-  type Found = Pick<SegmentDocument, "_id" | "envelopes" | "headers" | "bodies"> & { from: number };
-  const found = await segments
-    .find<Found>(byIds(ids), { projection, hint: "_id_", batchSize: ids.length + 1, ...uncommitted })
-    .toArray();
-  return new Map(
-    found.map(({ _id, envelopes, from, headers, bodies }) => {
-      const contentAt = (index: number): Content | undefined => {
-        const kept = headers[index - from];
-        return kept ? { headers: kept, body: bodies[index - from] ?? null } : undefined;
-      };
-      return [_id, { envelopes, contentAt }];
-    }),
-  );
 }

@@ -36,7 +36,7 @@ export interface FoundSegment extends Versioned {
 
 const pageSize = 100;
 // Without a request's answer, which can be large and is for its sender alone.
-const projection = { version: 1, postedAt: 1, sizes: 1, runs: 1, "request.senderId": 1, envelopes: 1 };
+const projection = { version: 1, postedAt: 1, sizes: 1, runs: 1, "request.senderId": 1, copyOf: 1, envelopes: 1 };
 
 /** Yields pages of committed segments in id order. Each page is a query of its own, so no cursor stays open. */
 export async function* searchSegments({ segments }: Database, search: Search): AsyncGenerator<FoundSegment[]> {

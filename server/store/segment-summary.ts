@@ -1,4 +1,4 @@
-import { type Holder, hasEnded, liveLease, type OpenState } from "../mailbox/run.ts";
+import { type Holder, hasEnded, isWaiting, liveLease, type OpenState } from "../mailbox/run.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import { nextChangeAt, returnsAt } from "../mailbox/time-rules.ts";
 import { stateTermsOf } from "./terms.ts";
@@ -15,6 +15,8 @@ export interface Summary {
   claimOrder?: number;
   /** When time next changes the segment. */
   dueAt?: number;
+  /** When a message of it has waited long enough to raise a notice. */
+  warnAt?: number;
   /** For the TTL index: when the history of all its messages is over. */
   removeAt?: Date;
   counts: Counts;
@@ -35,6 +37,7 @@ export function summarize(segment: Segment): Summary {
   const owners = new Map<string, StoredOwner>();
   let claimOrder = Infinity;
   let dueAt = Infinity;
+  let warnAt = Infinity;
   let oldestAt = Infinity;
   let forgetAt = 0;
   for (const run of segment.runs) {
@@ -42,6 +45,7 @@ export function summarize(segment: Segment): Summary {
     if (run.state === "ready" || run.state === "leased") oldestAt = Math.min(oldestAt, run.placeAt);
     claimOrder = Math.min(claimOrder, run.state === "ready" ? run.placeAt - readyShift : returnsAt(run));
     dueAt = Math.min(dueAt, nextChangeAt(segment, run));
+    if (isWaiting(run)) warnAt = Math.min(warnAt, run.warnAt);
     forgetAt = Math.max(forgetAt, run.forgetAt);
     const held = liveLease(run);
     if (held?.owner) {
@@ -52,10 +56,11 @@ export function summarize(segment: Segment): Summary {
   return {
     ...(claimOrder < Infinity && { claimOrder }),
     ...(dueAt < Infinity && { dueAt }),
+    ...(warnAt < Infinity && { warnAt }),
     ...(forgetAt < Infinity && { removeAt: new Date(forgetAt) }),
     counts,
     oldestAt,
     owners: [...owners.values()],
-    stateTerms: stateTermsOf(segment.runs),
+    stateTerms: stateTermsOf(segment),
   };
 }

@@ -1,5 +1,7 @@
+import { mailboxIdOf } from "../mailbox/ids.ts";
 import type { Envelope } from "../mailbox/message.ts";
-import { liveLease, type Run, type State } from "../mailbox/run.ts";
+import { hasEnded, liveLease, type State } from "../mailbox/run.ts";
+import type { Segment } from "../mailbox/segment.ts";
 
 // Two multikey indexes serve every search: one over what is fixed when a message is posted, and one
 // over its state. They are apart so that a state change never recomputes the first one's keys.
@@ -9,6 +11,10 @@ export const term = {
   type: (type: string): string => `type:${type}`,
   ref: (ref: string): string => `ref:${ref}`,
   state: (state: State): string => `state:${state}`,
+  /** Has a message that has not ended. */
+  open: (mailboxId: string): string => `open:${mailboxId}`,
+  /** Is a copy that still has its content. */
+  copy: (publicationId: string): string => `copy:${publicationId}`,
   holder: (endpointId: string): string => `holder:${endpointId}`,
   reader: (endpointId: string, reader: string): string => `reader:${endpointId}:${reader}`,
   owner: (owner: string): string => `owner:${owner}`,
@@ -27,10 +33,12 @@ export function postTermsOf(envelopes: readonly Envelope[]): string[] {
   return [...terms];
 }
 
-export function stateTermsOf(runs: readonly Run[]): string[] {
+export function stateTermsOf({ id, runs, copyOf }: Segment): string[] {
   const terms = new Set<string>();
   for (const run of runs) {
     terms.add(term.state(run.state));
+    if (!hasEnded(run)) terms.add(term.open(mailboxIdOf(id)));
+    if (copyOf && run.hasContent) terms.add(term.copy(copyOf.publicationId));
     const held = liveLease(run);
     if (!held) continue;
     terms.add(term.holder(held.endpointId));

@@ -1,5 +1,5 @@
 import { day, hour, minute } from "../base/clock.ts";
-import { addTraffic, noTraffic, type Traffic } from "../mailbox/traffic.ts";
+import { noTraffic, type Traffic, trafficKinds } from "../mailbox/traffic.ts";
 import { type Database, queryLimit } from "./database.ts";
 
 const periods = {
@@ -27,15 +27,30 @@ export async function saveTraffic(database: Database, counts: readonly TrafficCo
   await database.traffic.bulkWrite(increments, { ordered: false, ...queryLimit });
 }
 
-/** Each period includes the whole bucket in which it starts. */
-export async function readTraffic(database: Database, mailbox: string, now: number): Promise<RecentTraffic> {
-  const ranges = Object.values(periods).map(({ lengthMs, spanMs }) => ({
-    mailbox,
+/** Reads many mailboxes in one query. Each period includes the whole bucket in which it starts. */
+export async function readTraffic(
+  { traffic }: Database,
+  mailboxIds: readonly string[],
+  now: number,
+): Promise<(mailboxId: string) => RecentTraffic> {
+  const recent = Object.values(periods).map(({ lengthMs, spanMs }) => ({
     spanMs,
     startAt: { $gt: now - lengthMs - spanMs },
   }));
-  const buckets = await database.traffic.find({ $or: ranges }, { batchSize: 200, ...queryLimit }).toArray();
-  const total = (period: keyof typeof periods): Traffic =>
-    buckets.filter(({ spanMs }) => spanMs === periods[period].spanMs).reduce<Traffic>(addTraffic, noTraffic());
-  return { lastHour: total("lastHour"), lastDay: total("lastDay"), lastMonth: total("lastMonth") };
+  const sums = Object.fromEntries(trafficKinds.map((kind) => [kind, { $sum: `$${kind}` }]));
+  const found = await traffic
+    .aggregate<Traffic & { _id: { mailbox: string; spanMs: number } }>(
+      [
+        { $match: { mailbox: { $in: mailboxIds }, $or: recent } },
+        { $group: { _id: { mailbox: "$mailbox", spanMs: "$spanMs" }, ...sums } },
+      ],
+      { batchSize: 3 * mailboxIds.length + 1, ...queryLimit },
+    )
+    .toArray();
+  const totals = new Map(found.map(({ _id, ...total }) => [_id.mailbox + _id.spanMs, total]));
+  return (mailboxId) => {
+    const total = (period: keyof typeof periods): Traffic =>
+      totals.get(mailboxId + periods[period].spanMs) ?? noTraffic();
+    return { lastHour: total("lastHour"), lastDay: total("lastDay"), lastMonth: total("lastMonth") };
+  };
 }

@@ -1,6 +1,12 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { DescMethod, DescMethodUnary, Message } from "@bufbuild/protobuf";
-import { createConnectRouter, type HandlerContext, type MethodImpl } from "@connectrpc/connect";
+import {
+  createConnectRouter,
+  createContextKey,
+  createContextValues,
+  type HandlerContext,
+  type MethodImpl,
+} from "@connectrpc/connect";
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import {
   compressionGzip,
@@ -11,10 +17,20 @@ import type { Log } from "../base/log.ts";
 import { attempt } from "../base/refusal.ts";
 import { limits } from "../mailbox/limits.ts";
 import { toConnectError } from "../rpc/errors.ts";
-import { clientLeft, correlationHeader, correlationIdFrom, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import {
+  appVersionHeader,
+  clientLeft,
+  correlationHeader,
+  correlationIdFrom,
+  type Gateway,
+  type Incoming,
+  keylessMethod,
+} from "../rpc/gateway.ts";
 import { readBody } from "./http-body.ts";
 
 export type Route = (request: IncomingMessage, response: ServerResponse) => void;
+
+const addressKey = createContextKey("");
 
 /** Mounts every call for gRPC-web and Connect, by path. */
 export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
@@ -39,15 +55,19 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
     if (universal instanceof Error)
       return void response.writeHead(400).end("The Host header is missing or malformed.\n");
     universal.header.set(correlationHeader, correlationId);
+    const contextValues = createContextValues().set(addressKey, request.socket.remoteAddress ?? "");
 
     // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
     async function* body(): AsyncGenerator<Uint8Array> {
-      await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
-      yield await readBody(request, handler.method.input).catch((error: unknown) => {
-        throw toConnectError(error);
-      });
+      const isKeyless = handler.method === keylessMethod;
+      if (!isKeyless) await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
+      yield await readBody(request, handler.method.input, isKeyless ? "keylessCallBytes" : "callBytes").catch(
+        (error: unknown) => {
+          throw toConnectError(error);
+        },
+      );
     }
-    await universalResponseToNodeResponse(await handler({ ...universal, body: body() }), response);
+    await universalResponseToNodeResponse(await handler({ ...universal, contextValues, body: body() }), response);
   }
 
   return new Map(
@@ -65,13 +85,15 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
   );
 }
 
-function toIncoming(method: DescMethod, { requestHeader, signal }: HandlerContext): Incoming {
+function toIncoming(method: DescMethod, { requestHeader, signal, values }: HandlerContext): Incoming {
   const controller = new AbortController();
   if (signal.aborted) controller.abort(clientLeft);
   else signal.addEventListener("abort", () => controller.abort(clientLeft));
   return {
     method,
     controller,
+    address: values.get(addressKey),
+    appVersion: requestHeader.get(appVersionHeader) ?? undefined,
     authorization: requestHeader.get("authorization") ?? undefined,
     correlationId: requestHeader.get(correlationHeader) ?? "",
   };

@@ -1,51 +1,15 @@
 import { type DescMethod, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
-import { setTrailerStatus } from "@connectrpc/connect/protocol-grpc";
-import {
-  Metadata,
-  type Server,
-  ServerInterceptingCall,
-  type ServerInterceptor,
-  type ServerUnaryCall,
-  type ServerWritableStream,
-  type StatusObject,
-  type sendUnaryData,
-} from "@grpc/grpc-js";
+import type { Server, ServerUnaryCall, ServerWritableStream, sendUnaryData } from "@grpc/grpc-js";
 import { attempt, invalid } from "../base/refusal.ts";
-import { toConnectError } from "../rpc/errors.ts";
-import { clientLeft, correlationHeader, correlationIdFrom, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import { appVersionHeader, clientLeft, correlationHeader, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import { pathOf } from "../rpc/handlers.ts";
 import { checkFieldCount } from "./field-count.ts";
 
-const detailsHeader = "grpc-status-details-bin";
-
-/** Holds back a call's body until its key is checked, and gives the call its correlation id. */
-export function checkKeyFirst(gateway: Gateway): ServerInterceptor {
-  return ({ path }, call) => {
-    if (path.startsWith("/grpc.health.v1.Health/")) return new ServerInterceptingCall(call);
-    let correlationId = "";
-    const withId = (metadata: Metadata): Metadata => {
-      metadata.set(correlationHeader, correlationId);
-      return metadata;
-    };
-    const intercepted: ServerInterceptingCall = new ServerInterceptingCall(call, {
-      start: (listen) =>
-        listen({
-          onReceiveMetadata(metadata, next) {
-            correlationId = correlationIdFrom(metadata.get(correlationHeader)[0]);
-            gateway.admit(textOf(metadata, "authorization"), path.slice(path.lastIndexOf("/") + 1), correlationId).then(
-              () => next(withId(metadata)),
-              (error: unknown) => intercepted.sendStatus(toStatus(error)),
-            );
-          },
-        }),
-      sendStatus: (status, next) => next({ ...status, metadata: withId(status.metadata ?? new Metadata()) }),
-    });
-    return intercepted;
-  };
-}
+import { textOf, toStatus } from "./grpc-metadata.ts";
 
 export function mountCalls(server: Server, gateway: Gateway): void {
   for (const method of gateway.services.flatMap((service) => service.methods)) {
-    const path = `/${method.parent.typeName}/${method.name}`;
+    const path = pathOf(method);
     const encode = (reply: Message): Buffer => {
       const { buffer, byteOffset, byteLength } = toBinary(method.output, reply);
       return Buffer.from(buffer, byteOffset, byteLength);
@@ -109,6 +73,8 @@ function toIncoming(
   return {
     method,
     controller,
+    address: call.getPeer().replace(/:\d+$/, ""),
+    appVersion: textOf(metadata, appVersionHeader),
     authorization: textOf(metadata, "authorization"),
     correlationId: textOf(metadata, correlationHeader) ?? "",
   };
@@ -119,16 +85,4 @@ function decode(method: DescMethod, bytes: Buffer): Message {
   const request = attempt(() => fromBinary(method.input, bytes, { readUnknownFields: false }));
   if (request instanceof Error) throw invalid(`the request is not a valid ${method.input.name}: ${request.message}`);
   return request;
-}
-
-function textOf(metadata: Metadata, name: string): string | undefined {
-  return metadata.get(name)[0]?.toString();
-}
-
-function toStatus(error: unknown): StatusObject {
-  const failure = toConnectError(error);
-  const metadata = new Metadata();
-  const details = setTrailerStatus(new Headers(), failure).get(detailsHeader);
-  if (details) metadata.set(detailsHeader, Buffer.from(details, "base64"));
-  return { code: failure.code as number, details: failure.rawMessage, metadata };
 }

@@ -9,7 +9,8 @@ import type { Log } from "../base/log.ts";
 import { repeat } from "../base/repeat.ts";
 import { limits } from "../mailbox/limits.ts";
 import type { Gateway } from "../rpc/gateway.ts";
-import { checkKeyFirst, mountCalls } from "./grpc-calls.ts";
+import { mountCalls } from "./grpc-calls.ts";
+import { checkKeyFirst } from "./grpc-gate.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
 
 /** Serves native gRPC, with reflection and health. */

@@ -3,17 +3,17 @@ import type { IncomingMessage } from "node:http";
 import type { DescMessage } from "@bufbuild/protobuf";
 import { compressionGzip } from "@connectrpc/connect-node";
 import { invalid } from "../base/refusal.ts";
-import { checkLimit, limits } from "../mailbox/limits.ts";
+import { checkLimit, type LimitName, limits } from "../mailbox/limits.ts";
 import { checkFieldCount } from "./field-count.ts";
 
 /** A flag that says whether the message is compressed, and its length. */
 const envelopeBytes = 5;
 
 /** Reads the body of a gRPC-web or Connect call, and makes the checks that must come before Connect decodes it. */
-export async function readBody(request: IncomingMessage, schema: DescMessage): Promise<Buffer> {
+export async function readBody(request: IncomingMessage, schema: DescMessage, limit: LimitName): Promise<Buffer> {
   const type = request.headers["content-type"]?.toLowerCase() ?? "";
   const headBytes = /^application\/(grpc|connect)/.test(type) ? envelopeBytes : 0;
-  const checkSize = (bytes: number): void => checkLimit("bytes in the request", bytes - headBytes, "callBytes");
+  const checkSize = (bytes: number): void => checkLimit("bytes in the request", bytes - headBytes, limit);
 
   checkSize(Number(request.headers["content-length"] ?? 0));
   const chunks: Buffer[] = [];
@@ -30,7 +30,7 @@ export async function readBody(request: IncomingMessage, schema: DescMessage): P
 
   const isCompressed = headBytes > 0 ? body.readUInt8() % 2 === 1 : request.headers["content-encoding"] === "gzip";
   const sent = body.subarray(headBytes);
-  const message = isCompressed ? await compressionGzip.decompress(sent, limits.callBytes) : sent;
+  const message = isCompressed ? await compressionGzip.decompress(sent, limits[limit]) : sent;
   const format = /^[^;]*json/.test(type) ? "json" : "binary";
   // Connect would put a replacement mark for each such byte, and the damaged text would be stored.
   if (format === "json" && !isUtf8(message)) throw invalid("the JSON is not UTF-8; save or send it as UTF-8");

@@ -3,7 +3,7 @@ import { createSecureServer, type Http2Session } from "node:http2";
 import { cors as connectCors } from "@connectrpc/connect";
 import cors from "cors";
 import type { Log } from "../base/log.ts";
-import { correlationHeader, type Gateway } from "../rpc/gateway.ts";
+import { appVersionHeader, correlationHeader, type Gateway } from "../rpc/gateway.ts";
 import { connectRoutes } from "./connect-routes.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
 
@@ -20,7 +20,7 @@ export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions
   const allowOrigins = cors({
     origin: options.corsOrigins.includes("*") ? "*" : [...options.corsOrigins],
     methods: ["POST"],
-    allowedHeaders: [...connectCors.allowedHeaders, "Authorization", correlationHeader],
+    allowedHeaders: [...connectCors.allowedHeaders, "Authorization", appVersionHeader, correlationHeader],
     exposedHeaders: [...connectCors.exposedHeaders, correlationHeader],
     maxAge: 7200,
   });

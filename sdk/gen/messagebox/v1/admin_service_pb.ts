@@ -6,7 +6,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { FieldMask } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_field_mask } from "@bufbuild/protobuf/wkt";
-import type { Account, AdminKey, Endpoint, Site, Topic } from "./directory_pb.ts";
+import type { Account, AdminKey, Endpoint, EnrollmentCode, Route, Site, Topic } from "./directory_pb.ts";
 import { file_messagebox_v1_directory } from "./directory_pb.ts";
 import type { ItemResult } from "./error_pb.ts";
 import { file_messagebox_v1_error } from "./error_pb.ts";
@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/admin_service.proto.
  */
 export const file_messagebox_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IqkCChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRotCgtMaW1pdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBGjQKEkNvbmZpZ3VyYXRpb25FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIhMKEUdldEFjY291bnRSZXF1ZXN0Ij0KEkdldEFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50InAKFFVwZGF0ZUFjY291bnRSZXF1ZXN0EicKB2FjY291bnQYASABKAsyFi5tZXNzYWdlYm94LnYxLkFjY291bnQSLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIkAKFVVwZGF0ZUFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50IjYKEUNyZWF0ZVNpdGVSZXF1ZXN0EiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiNwoSQ3JlYXRlU2l0ZVJlc3BvbnNlEiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiOQoQTGlzdFNpdGVzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJQChFMaXN0U2l0ZXNSZXNwb25zZRIiCgVzaXRlcxgBIAMoCzITLm1lc3NhZ2Vib3gudjEuU2l0ZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiIQoRRGVsZXRlU2l0ZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIUChJEZWxldGVTaXRlUmVzcG9uc2UiOQoSQ3JlYXRlVG9waWNSZXF1ZXN0EiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyI6ChNDcmVhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIfCg9HZXRUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSI3ChBHZXRUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyJIChFMaXN0VG9waWNzUmVxdWVzdBIMCgRzaXRlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlMKEkxpc3RUb3BpY3NSZXNwb25zZRIkCgZ0b3BpY3MYASADKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJqChJVcGRhdGVUb3BpY1JlcXVlc3QSIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEi8KC3VwZGF0ZV9tYXNrGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLkZpZWxkTWFzayI6ChNVcGRhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIiChJEZWxldGVUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWxldGVUb3BpY1Jlc3BvbnNlIiEKEVB1cmdlVG9waWNSZXF1ZXN0EgwKBG5hbWUYASABKAkiJQoSUHVyZ2VUb3BpY1Jlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAUiLwoQQ29weVRvcGljUmVxdWVzdBIMCgRuYW1lGAEgASgJEg0KBXNpdGVzGAIgAygJIj8KEUNvcHlUb3BpY1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiQgoVQ3JlYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludCJQChZDcmVhdGVFbmRwb2ludFJlc3BvbnNlEikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBILCgNrZXkYAiABKAkiIgoSR2V0RW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiQAoTR2V0RW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiSwoUTGlzdEVuZHBvaW50c1JlcXVlc3QSDAoEc2l0ZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJcChVMaXN0RW5kcG9pbnRzUmVzcG9uc2USKgoJZW5kcG9pbnRzGAEgAygLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkicwoVVXBkYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIvCgt1cGRhdGVfbWFzaxgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5GaWVsZE1hc2siQwoWVXBkYXRlRW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiJQoVRGVsZXRlRW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlRW5kcG9pbnRSZXNwb25zZSJDChVDcmVhdGVBZG1pbktleVJlcXVlc3QSKgoJYWRtaW5fa2V5GAEgASgLMhcubWVzc2FnZWJveC52MS5BZG1pbktleSJRChZDcmVhdGVBZG1pbktleVJlc3BvbnNlEioKCWFkbWluX2tleRgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuQWRtaW5LZXkSCwoDa2V5GAIgASgJIj0KFExpc3RBZG1pbktleXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIl0KFUxpc3RBZG1pbktleXNSZXNwb25zZRIrCgphZG1pbl9rZXlzGAEgAygLMhcubWVzc2FnZWJveC52MS5BZG1pbktleRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJQoVRGVsZXRlQWRtaW5LZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlQWRtaW5LZXlSZXNwb25zZSIgChBSb3RhdGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiIAoRUm90YXRlS2V5UmVzcG9uc2USCwoDa2V5GAEgASgJIiEKEURpc2FibGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiFAoSRGlzYWJsZUtleVJlc3BvbnNlIiAKEEVuYWJsZUtleVJlcXVlc3QSDAoEbmFtZRgBIAEoCSITChFFbmFibGVLZXlSZXNwb25zZSIgChBSZXZva2VLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiEwoRUmV2b2tlS2V5UmVzcG9uc2Uy+hAKDEFkbWluU2VydmljZRJUCgtHZXRTZXR0aW5ncxIhLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlElEKCkdldEFjY291bnQSIC5tZXNzYWdlYm94LnYxLkdldEFjY291bnRSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRBY2NvdW50UmVzcG9uc2USWgoNVXBkYXRlQWNjb3VudBIjLm1lc3NhZ2Vib3gudjEuVXBkYXRlQWNjb3VudFJlcXVlc3QaJC5tZXNzYWdlYm94LnYxLlVwZGF0ZUFjY291bnRSZXNwb25zZRJRCgpDcmVhdGVTaXRlEiAubWVzc2FnZWJveC52MS5DcmVhdGVTaXRlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuQ3JlYXRlU2l0ZVJlc3BvbnNlEk4KCUxpc3RTaXRlcxIfLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVxdWVzdBogLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVzcG9uc2USUQoKRGVsZXRlU2l0ZRIgLm1lc3NhZ2Vib3gudjEuRGVsZXRlU2l0ZVJlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkRlbGV0ZVNpdGVSZXNwb25zZRJUCgtDcmVhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuQ3JlYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5DcmVhdGVUb3BpY1Jlc3BvbnNlEksKCEdldFRvcGljEh4ubWVzc2FnZWJveC52MS5HZXRUb3BpY1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFRvcGljUmVzcG9uc2USUQoKTGlzdFRvcGljcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFRvcGljc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RUb3BpY3NSZXNwb25zZRJUCgtVcGRhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuVXBkYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5VcGRhdGVUb3BpY1Jlc3BvbnNlElQKC0RlbGV0ZVRvcGljEiEubWVzc2FnZWJveC52MS5EZWxldGVUb3BpY1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkRlbGV0ZVRvcGljUmVzcG9uc2USUQoKUHVyZ2VUb3BpYxIgLm1lc3NhZ2Vib3gudjEuUHVyZ2VUb3BpY1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLlB1cmdlVG9waWNSZXNwb25zZRJOCglDb3B5VG9waWMSHy5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1JlcXVlc3QaIC5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1Jlc3BvbnNlEl0KDkNyZWF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5DcmVhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNyZWF0ZUVuZHBvaW50UmVzcG9uc2USVAoLR2V0RW5kcG9pbnQSIS5tZXNzYWdlYm94LnYxLkdldEVuZHBvaW50UmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0RW5kcG9pbnRSZXNwb25zZRJaCg1MaXN0RW5kcG9pbnRzEiMubWVzc2FnZWJveC52MS5MaXN0RW5kcG9pbnRzUmVxdWVzdBokLm1lc3NhZ2Vib3gudjEuTGlzdEVuZHBvaW50c1Jlc3BvbnNlEl0KDlVwZGF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5VcGRhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLlVwZGF0ZUVuZHBvaW50UmVzcG9uc2USXQoORGVsZXRlRW5kcG9pbnQSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUVuZHBvaW50UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5kcG9pbnRSZXNwb25zZRJdCg5DcmVhdGVBZG1pbktleRIkLm1lc3NhZ2Vib3gudjEuQ3JlYXRlQWRtaW5LZXlSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DcmVhdGVBZG1pbktleVJlc3BvbnNlEloKDUxpc3RBZG1pbktleXMSIy5tZXNzYWdlYm94LnYxLkxpc3RBZG1pbktleXNSZXF1ZXN0GiQubWVzc2FnZWJveC52MS5MaXN0QWRtaW5LZXlzUmVzcG9uc2USXQoORGVsZXRlQWRtaW5LZXkSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUFkbWluS2V5UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlQWRtaW5LZXlSZXNwb25zZRJOCglSb3RhdGVLZXkSHy5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlc3BvbnNlElEKCkRpc2FibGVLZXkSIC5tZXNzYWdlYm94LnYxLkRpc2FibGVLZXlSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5EaXNhYmxlS2V5UmVzcG9uc2USTgoJRW5hYmxlS2V5Eh8ubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXF1ZXN0GiAubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXNwb25zZRJOCglSZXZva2VLZXkSHy5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_field_mask, file_messagebox_v1_directory, file_messagebox_v1_error]);
+  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IqkCChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRotCgtMaW1pdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBGjQKEkNvbmZpZ3VyYXRpb25FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIhMKEUdldEFjY291bnRSZXF1ZXN0Ij0KEkdldEFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50InAKFFVwZGF0ZUFjY291bnRSZXF1ZXN0EicKB2FjY291bnQYASABKAsyFi5tZXNzYWdlYm94LnYxLkFjY291bnQSLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIkAKFVVwZGF0ZUFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50IjYKEUNyZWF0ZVNpdGVSZXF1ZXN0EiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiNwoSQ3JlYXRlU2l0ZVJlc3BvbnNlEiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiOQoQTGlzdFNpdGVzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJQChFMaXN0U2l0ZXNSZXNwb25zZRIiCgVzaXRlcxgBIAMoCzITLm1lc3NhZ2Vib3gudjEuU2l0ZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiIQoRRGVsZXRlU2l0ZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIUChJEZWxldGVTaXRlUmVzcG9uc2UiOQoSQ3JlYXRlVG9waWNSZXF1ZXN0EiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyI6ChNDcmVhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIfCg9HZXRUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSI3ChBHZXRUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyJIChFMaXN0VG9waWNzUmVxdWVzdBIMCgRzaXRlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlMKEkxpc3RUb3BpY3NSZXNwb25zZRIkCgZ0b3BpY3MYASADKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJqChJVcGRhdGVUb3BpY1JlcXVlc3QSIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEi8KC3VwZGF0ZV9tYXNrGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLkZpZWxkTWFzayI6ChNVcGRhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIiChJEZWxldGVUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWxldGVUb3BpY1Jlc3BvbnNlIiEKEVB1cmdlVG9waWNSZXF1ZXN0EgwKBG5hbWUYASABKAkiJQoSUHVyZ2VUb3BpY1Jlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAUiLwoQQ29weVRvcGljUmVxdWVzdBIMCgRuYW1lGAEgASgJEg0KBXNpdGVzGAIgAygJIj8KEUNvcHlUb3BpY1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiQgoVQ3JlYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludCJQChZDcmVhdGVFbmRwb2ludFJlc3BvbnNlEikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBILCgNrZXkYAiABKAkiIgoSR2V0RW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiQAoTR2V0RW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiSwoUTGlzdEVuZHBvaW50c1JlcXVlc3QSDAoEc2l0ZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJcChVMaXN0RW5kcG9pbnRzUmVzcG9uc2USKgoJZW5kcG9pbnRzGAEgAygLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkicwoVVXBkYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIvCgt1cGRhdGVfbWFzaxgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5GaWVsZE1hc2siQwoWVXBkYXRlRW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiJQoVRGVsZXRlRW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlRW5kcG9pbnRSZXNwb25zZSJDChVDcmVhdGVBZG1pbktleVJlcXVlc3QSKgoJYWRtaW5fa2V5GAEgASgLMhcubWVzc2FnZWJveC52MS5BZG1pbktleSJRChZDcmVhdGVBZG1pbktleVJlc3BvbnNlEioKCWFkbWluX2tleRgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuQWRtaW5LZXkSCwoDa2V5GAIgASgJIj0KFExpc3RBZG1pbktleXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIl0KFUxpc3RBZG1pbktleXNSZXNwb25zZRIrCgphZG1pbl9rZXlzGAEgAygLMhcubWVzc2FnZWJveC52MS5BZG1pbktleRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJQoVRGVsZXRlQWRtaW5LZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlQWRtaW5LZXlSZXNwb25zZSIgChBSb3RhdGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiIAoRUm90YXRlS2V5UmVzcG9uc2USCwoDa2V5GAEgASgJIiEKEURpc2FibGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiFAoSRGlzYWJsZUtleVJlc3BvbnNlIiAKEEVuYWJsZUtleVJlcXVlc3QSDAoEbmFtZRgBIAEoCSITChFFbmFibGVLZXlSZXNwb25zZSIgChBSZXZva2VLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiEwoRUmV2b2tlS2V5UmVzcG9uc2UiVQobQ3JlYXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0EjYKD2Vucm9sbG1lbnRfY29kZRgBIAEoCzIdLm1lc3NhZ2Vib3gudjEuRW5yb2xsbWVudENvZGUiZAocQ3JlYXRlRW5yb2xsbWVudENvZGVSZXNwb25zZRI2Cg9lbnJvbGxtZW50X2NvZGUYASABKAsyHS5tZXNzYWdlYm94LnYxLkVucm9sbG1lbnRDb2RlEgwKBGNvZGUYAiABKAkiQwoaTGlzdEVucm9sbG1lbnRDb2Rlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkibwobTGlzdEVucm9sbG1lbnRDb2Rlc1Jlc3BvbnNlEjcKEGVucm9sbG1lbnRfY29kZXMYASADKAsyHS5tZXNzYWdlYm94LnYxLkVucm9sbG1lbnRDb2RlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIrChtEZWxldGVFbnJvbGxtZW50Q29kZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIeChxEZWxldGVFbnJvbGxtZW50Q29kZVJlc3BvbnNlIjkKEkNyZWF0ZVJvdXRlUmVxdWVzdBIjCgVyb3V0ZRgBIAEoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUiOgoTQ3JlYXRlUm91dGVSZXNwb25zZRIjCgVyb3V0ZRgBIAEoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUiOgoRTGlzdFJvdXRlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiUwoSTGlzdFJvdXRlc1Jlc3BvbnNlEiQKBnJvdXRlcxgBIAMoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIiIKEkRlbGV0ZVJvdXRlUmVxdWVzdBIMCgRuYW1lGAEgASgJIhUKE0RlbGV0ZVJvdXRlUmVzcG9uc2UyyRUKDEFkbWluU2VydmljZRJUCgtHZXRTZXR0aW5ncxIhLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlElEKCkdldEFjY291bnQSIC5tZXNzYWdlYm94LnYxLkdldEFjY291bnRSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRBY2NvdW50UmVzcG9uc2USWgoNVXBkYXRlQWNjb3VudBIjLm1lc3NhZ2Vib3gudjEuVXBkYXRlQWNjb3VudFJlcXVlc3QaJC5tZXNzYWdlYm94LnYxLlVwZGF0ZUFjY291bnRSZXNwb25zZRJRCgpDcmVhdGVTaXRlEiAubWVzc2FnZWJveC52MS5DcmVhdGVTaXRlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuQ3JlYXRlU2l0ZVJlc3BvbnNlEk4KCUxpc3RTaXRlcxIfLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVxdWVzdBogLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVzcG9uc2USUQoKRGVsZXRlU2l0ZRIgLm1lc3NhZ2Vib3gudjEuRGVsZXRlU2l0ZVJlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkRlbGV0ZVNpdGVSZXNwb25zZRJUCgtDcmVhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuQ3JlYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5DcmVhdGVUb3BpY1Jlc3BvbnNlEksKCEdldFRvcGljEh4ubWVzc2FnZWJveC52MS5HZXRUb3BpY1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFRvcGljUmVzcG9uc2USUQoKTGlzdFRvcGljcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFRvcGljc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RUb3BpY3NSZXNwb25zZRJUCgtVcGRhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuVXBkYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5VcGRhdGVUb3BpY1Jlc3BvbnNlElQKC0RlbGV0ZVRvcGljEiEubWVzc2FnZWJveC52MS5EZWxldGVUb3BpY1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkRlbGV0ZVRvcGljUmVzcG9uc2USUQoKUHVyZ2VUb3BpYxIgLm1lc3NhZ2Vib3gudjEuUHVyZ2VUb3BpY1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLlB1cmdlVG9waWNSZXNwb25zZRJOCglDb3B5VG9waWMSHy5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1JlcXVlc3QaIC5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1Jlc3BvbnNlEl0KDkNyZWF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5DcmVhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNyZWF0ZUVuZHBvaW50UmVzcG9uc2USVAoLR2V0RW5kcG9pbnQSIS5tZXNzYWdlYm94LnYxLkdldEVuZHBvaW50UmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0RW5kcG9pbnRSZXNwb25zZRJaCg1MaXN0RW5kcG9pbnRzEiMubWVzc2FnZWJveC52MS5MaXN0RW5kcG9pbnRzUmVxdWVzdBokLm1lc3NhZ2Vib3gudjEuTGlzdEVuZHBvaW50c1Jlc3BvbnNlEl0KDlVwZGF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5VcGRhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLlVwZGF0ZUVuZHBvaW50UmVzcG9uc2USXQoORGVsZXRlRW5kcG9pbnQSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUVuZHBvaW50UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5kcG9pbnRSZXNwb25zZRJdCg5DcmVhdGVBZG1pbktleRIkLm1lc3NhZ2Vib3gudjEuQ3JlYXRlQWRtaW5LZXlSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DcmVhdGVBZG1pbktleVJlc3BvbnNlEloKDUxpc3RBZG1pbktleXMSIy5tZXNzYWdlYm94LnYxLkxpc3RBZG1pbktleXNSZXF1ZXN0GiQubWVzc2FnZWJveC52MS5MaXN0QWRtaW5LZXlzUmVzcG9uc2USXQoORGVsZXRlQWRtaW5LZXkSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUFkbWluS2V5UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlQWRtaW5LZXlSZXNwb25zZRJOCglSb3RhdGVLZXkSHy5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlc3BvbnNlElEKCkRpc2FibGVLZXkSIC5tZXNzYWdlYm94LnYxLkRpc2FibGVLZXlSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5EaXNhYmxlS2V5UmVzcG9uc2USTgoJRW5hYmxlS2V5Eh8ubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXF1ZXN0GiAubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXNwb25zZRJOCglSZXZva2VLZXkSHy5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlc3BvbnNlEm8KFENyZWF0ZUVucm9sbG1lbnRDb2RlEioubWVzc2FnZWJveC52MS5DcmVhdGVFbnJvbGxtZW50Q29kZVJlcXVlc3QaKy5tZXNzYWdlYm94LnYxLkNyZWF0ZUVucm9sbG1lbnRDb2RlUmVzcG9uc2USbAoTTGlzdEVucm9sbG1lbnRDb2RlcxIpLm1lc3NhZ2Vib3gudjEuTGlzdEVucm9sbG1lbnRDb2Rlc1JlcXVlc3QaKi5tZXNzYWdlYm94LnYxLkxpc3RFbnJvbGxtZW50Q29kZXNSZXNwb25zZRJvChREZWxldGVFbnJvbGxtZW50Q29kZRIqLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0GisubWVzc2FnZWJveC52MS5EZWxldGVFbnJvbGxtZW50Q29kZVJlc3BvbnNlElQKC0NyZWF0ZVJvdXRlEiEubWVzc2FnZWJveC52MS5DcmVhdGVSb3V0ZVJlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkNyZWF0ZVJvdXRlUmVzcG9uc2USUQoKTGlzdFJvdXRlcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFJvdXRlc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RSb3V0ZXNSZXNwb25zZRJUCgtEZWxldGVSb3V0ZRIhLm1lc3NhZ2Vib3gudjEuRGVsZXRlUm91dGVSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5EZWxldGVSb3V0ZVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_field_mask, file_messagebox_v1_directory, file_messagebox_v1_error]);
 
 /**
  * @generated from message messagebox.v1.GetSettingsRequest
@@ -944,6 +944,229 @@ export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE_
   messageDesc(file_messagebox_v1_admin_service, 49);
 
 /**
+ * @generated from message messagebox.v1.CreateEnrollmentCodeRequest
+ */
+export type CreateEnrollmentCodeRequest = Message<"messagebox.v1.CreateEnrollmentCodeRequest"> & {
+  /**
+   * @generated from field: messagebox.v1.EnrollmentCode enrollment_code = 1;
+   */
+  enrollmentCode?: EnrollmentCode | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateEnrollmentCodeRequest.
+ * Use `create(CreateEnrollmentCodeRequestSchema)` to create a new message.
+ */
+export const CreateEnrollmentCodeRequestSchema: GenMessage<CreateEnrollmentCodeRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 50);
+
+/**
+ * @generated from message messagebox.v1.CreateEnrollmentCodeResponse
+ */
+export type CreateEnrollmentCodeResponse = Message<"messagebox.v1.CreateEnrollmentCodeResponse"> & {
+  /**
+   * @generated from field: messagebox.v1.EnrollmentCode enrollment_code = 1;
+   */
+  enrollmentCode?: EnrollmentCode | undefined;
+
+  /**
+   * Shown only here: the server keeps a hash.
+   *
+   * @generated from field: string code = 2;
+   */
+  code: string;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateEnrollmentCodeResponse.
+ * Use `create(CreateEnrollmentCodeResponseSchema)` to create a new message.
+ */
+export const CreateEnrollmentCodeResponseSchema: GenMessage<CreateEnrollmentCodeResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 51);
+
+/**
+ * @generated from message messagebox.v1.ListEnrollmentCodesRequest
+ */
+export type ListEnrollmentCodesRequest = Message<"messagebox.v1.ListEnrollmentCodesRequest"> & {
+  /**
+   * @generated from field: int32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListEnrollmentCodesRequest.
+ * Use `create(ListEnrollmentCodesRequestSchema)` to create a new message.
+ */
+export const ListEnrollmentCodesRequestSchema: GenMessage<ListEnrollmentCodesRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 52);
+
+/**
+ * @generated from message messagebox.v1.ListEnrollmentCodesResponse
+ */
+export type ListEnrollmentCodesResponse = Message<"messagebox.v1.ListEnrollmentCodesResponse"> & {
+  /**
+   * @generated from field: repeated messagebox.v1.EnrollmentCode enrollment_codes = 1;
+   */
+  enrollmentCodes: EnrollmentCode[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListEnrollmentCodesResponse.
+ * Use `create(ListEnrollmentCodesResponseSchema)` to create a new message.
+ */
+export const ListEnrollmentCodesResponseSchema: GenMessage<ListEnrollmentCodesResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 53);
+
+/**
+ * @generated from message messagebox.v1.DeleteEnrollmentCodeRequest
+ */
+export type DeleteEnrollmentCodeRequest = Message<"messagebox.v1.DeleteEnrollmentCodeRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteEnrollmentCodeRequest.
+ * Use `create(DeleteEnrollmentCodeRequestSchema)` to create a new message.
+ */
+export const DeleteEnrollmentCodeRequestSchema: GenMessage<DeleteEnrollmentCodeRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 54);
+
+/**
+ * @generated from message messagebox.v1.DeleteEnrollmentCodeResponse
+ */
+export type DeleteEnrollmentCodeResponse = Message<"messagebox.v1.DeleteEnrollmentCodeResponse"> & {
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteEnrollmentCodeResponse.
+ * Use `create(DeleteEnrollmentCodeResponseSchema)` to create a new message.
+ */
+export const DeleteEnrollmentCodeResponseSchema: GenMessage<DeleteEnrollmentCodeResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 55);
+
+/**
+ * @generated from message messagebox.v1.CreateRouteRequest
+ */
+export type CreateRouteRequest = Message<"messagebox.v1.CreateRouteRequest"> & {
+  /**
+   * @generated from field: messagebox.v1.Route route = 1;
+   */
+  route?: Route | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateRouteRequest.
+ * Use `create(CreateRouteRequestSchema)` to create a new message.
+ */
+export const CreateRouteRequestSchema: GenMessage<CreateRouteRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 56);
+
+/**
+ * @generated from message messagebox.v1.CreateRouteResponse
+ */
+export type CreateRouteResponse = Message<"messagebox.v1.CreateRouteResponse"> & {
+  /**
+   * @generated from field: messagebox.v1.Route route = 1;
+   */
+  route?: Route | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateRouteResponse.
+ * Use `create(CreateRouteResponseSchema)` to create a new message.
+ */
+export const CreateRouteResponseSchema: GenMessage<CreateRouteResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 57);
+
+/**
+ * @generated from message messagebox.v1.ListRoutesRequest
+ */
+export type ListRoutesRequest = Message<"messagebox.v1.ListRoutesRequest"> & {
+  /**
+   * @generated from field: int32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListRoutesRequest.
+ * Use `create(ListRoutesRequestSchema)` to create a new message.
+ */
+export const ListRoutesRequestSchema: GenMessage<ListRoutesRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 58);
+
+/**
+ * @generated from message messagebox.v1.ListRoutesResponse
+ */
+export type ListRoutesResponse = Message<"messagebox.v1.ListRoutesResponse"> & {
+  /**
+   * @generated from field: repeated messagebox.v1.Route routes = 1;
+   */
+  routes: Route[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListRoutesResponse.
+ * Use `create(ListRoutesResponseSchema)` to create a new message.
+ */
+export const ListRoutesResponseSchema: GenMessage<ListRoutesResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 59);
+
+/**
+ * @generated from message messagebox.v1.DeleteRouteRequest
+ */
+export type DeleteRouteRequest = Message<"messagebox.v1.DeleteRouteRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteRouteRequest.
+ * Use `create(DeleteRouteRequestSchema)` to create a new message.
+ */
+export const DeleteRouteRequestSchema: GenMessage<DeleteRouteRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 60);
+
+/**
+ * @generated from message messagebox.v1.DeleteRouteResponse
+ */
+export type DeleteRouteResponse = Message<"messagebox.v1.DeleteRouteResponse"> & {
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteRouteResponse.
+ * Use `create(DeleteRouteResponseSchema)` to create a new message.
+ */
+export const DeleteRouteResponseSchema: GenMessage<DeleteRouteResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 61);
+
+/**
  * Manages the caller's account. A change reaches every server within 5 seconds.
  *
  * The calls are for admin keys; a site manager's key acts within its site. A back-end with
@@ -1000,7 +1223,7 @@ export const AdminService: GenService<{
     output: typeof ListSitesResponseSchema;
   },
   /**
-   * Fails with IN_USE while the site has topics, endpoints or admin keys.
+   * Fails with IN_USE while the site has topics, endpoints, admin keys or routes.
    *
    * @generated from rpc messagebox.v1.AdminService.DeleteSite
    */
@@ -1102,7 +1325,7 @@ export const AdminService: GenService<{
     output: typeof ListEndpointsResponseSchema;
   },
   /**
-   * Changes `grants` or `manage_topics`.
+   * Changes `grants`, `manage_topics` or `feed_settings`.
    *
    * @generated from rpc messagebox.v1.AdminService.UpdateEndpoint
    */
@@ -1112,7 +1335,7 @@ export const AdminService: GenService<{
     output: typeof UpdateEndpointResponseSchema;
   },
   /**
-   * Ends its streams and releases what it holds.
+   * Ends its streams, releases what it holds, and deletes its feed, subscriptions and routes.
    *
    * @generated from rpc messagebox.v1.AdminService.DeleteEndpoint
    */
@@ -1184,6 +1407,56 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof RevokeKeyRequestSchema;
     output: typeof RevokeKeyResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.CreateEnrollmentCode
+   */
+  createEnrollmentCode: {
+    methodKind: "unary";
+    input: typeof CreateEnrollmentCodeRequestSchema;
+    output: typeof CreateEnrollmentCodeResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.ListEnrollmentCodes
+   */
+  listEnrollmentCodes: {
+    methodKind: "unary";
+    input: typeof ListEnrollmentCodesRequestSchema;
+    output: typeof ListEnrollmentCodesResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.DeleteEnrollmentCode
+   */
+  deleteEnrollmentCode: {
+    methodKind: "unary";
+    input: typeof DeleteEnrollmentCodeRequestSchema;
+    output: typeof DeleteEnrollmentCodeResponseSchema;
+  },
+  /**
+   * A site manager's routes have both sides within its site.
+   *
+   * @generated from rpc messagebox.v1.AdminService.CreateRoute
+   */
+  createRoute: {
+    methodKind: "unary";
+    input: typeof CreateRouteRequestSchema;
+    output: typeof CreateRouteResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.ListRoutes
+   */
+  listRoutes: {
+    methodKind: "unary";
+    input: typeof ListRoutesRequestSchema;
+    output: typeof ListRoutesResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.DeleteRoute
+   */
+  deleteRoute: {
+    methodKind: "unary";
+    input: typeof DeleteRouteRequestSchema;
+    output: typeof DeleteRouteResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_messagebox_v1_admin_service, 0);

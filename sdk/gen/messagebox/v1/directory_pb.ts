@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/directory.proto.
  */
 export const file_messagebox_v1_directory: GenFile = /*@__PURE__*/
-  fileDesc("Ch1tZXNzYWdlYm94L3YxL2RpcmVjdG9yeS5wcm90bxINbWVzc2FnZWJveC52MSJVCgdBY2NvdW50EgwKBG5hbWUYASABKAkSIgoVY3JlYXRlX3RvcGljc19vbl9wb3N0GAIgASgISACIAQFCGAoWX2NyZWF0ZV90b3BpY3Nfb25fcG9zdCJFCgRTaXRlEgwKBG5hbWUYASABKAkSLwoLY3JlYXRlX3RpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIqUBCgVUb3BpYxIMCgRuYW1lGAEgASgJEisKCWRpcmVjdGlvbhgCIAEoDjIYLm1lc3NhZ2Vib3gudjEuRGlyZWN0aW9uEjAKCHNldHRpbmdzGAMgASgLMh4ubWVzc2FnZWJveC52MS5NYWlsYm94U2V0dGluZ3MSLwoLY3JlYXRlX3RpbWUYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wItsECg9NYWlsYm94U2V0dGluZ3MSKwoIbGlmZXRpbWUYASABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKgoHaGlzdG9yeRgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIgChNrZWVwX2V4cGlyZWRfYm9kaWVzGAMgASgISACIAQESHgoRa2VlcF9hY2tlZF9ib2RpZXMYBCABKAhIAYgBARIoCghhY2tfbW9kZRgFIAEoDjIWLm1lc3NhZ2Vib3gudjEuQWNrTW9kZRIoCgVsZWFzZRgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZCgxtYXhfZmFpbHVyZXMYByABKAVIAogBARIuCgttaW5fYmFja29mZhgIIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIuCgttYXhfYmFja29mZhgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIbCg5tYXhfZGVsaXZlcmllcxgKIAEoBUgDiAEBEhMKBnBhdXNlZBgLIAEoCEgEiAEBEhgKEHJlcXVpcmVkX2hlYWRlcnMYDCADKAkSDwoHcmVhZGVycxgNIAMoCRIWCgltYXhfZGVwdGgYDiABKAVIBYgBAUIWChRfa2VlcF9leHBpcmVkX2JvZGllc0IUChJfa2VlcF9hY2tlZF9ib2RpZXNCDwoNX21heF9mYWlsdXJlc0IRCg9fbWF4X2RlbGl2ZXJpZXNCCQoHX3BhdXNlZEIMCgpfbWF4X2RlcHRoIoICCghFbmRwb2ludBIMCgRuYW1lGAEgASgJEikKBGtpbmQYAiABKA4yGy5tZXNzYWdlYm94LnYxLkVuZHBvaW50S2luZBIMCgRzaXRlGAMgASgJEiQKBmdyYW50cxgEIAMoCzIULm1lc3NhZ2Vib3gudjEuR3JhbnQSGgoNbWFuYWdlX3RvcGljcxgFIAEoCEgAiAEBEioKCWtleV9zdGF0ZRgGIAEoDjIXLm1lc3NhZ2Vib3gudjEuS2V5U3RhdGUSLwoLY3JlYXRlX3RpbWUYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQhAKDl9tYW5hZ2VfdG9waWNzIjIKBUdyYW50Eg0KBXRvcGljGAEgASgJEgwKBHBvc3QYAiABKAgSDAoEcmVhZBgDIAEoCCKDAQoIQWRtaW5LZXkSDAoEbmFtZRgBIAEoCRIMCgRzaXRlGAIgASgJEioKCWtleV9zdGF0ZRgDIAEoDjIXLm1lc3NhZ2Vib3gudjEuS2V5U3RhdGUSLwoLY3JlYXRlX3RpbWUYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKoMBCglEaXJlY3Rpb24SGQoVRElSRUNUSU9OX1VOU1BFQ0lGSUVEEAASGAoURElSRUNUSU9OX1RPX0JBQ0tFTkQQARIXChNESVJFQ1RJT05fVE9fREVWSUNFEAISFQoRRElSRUNUSU9OX1JFUVVFU1QQAxIRCg1ESVJFQ1RJT05fQU5ZEAQqUAoHQWNrTW9kZRIYChRBQ0tfTU9ERV9VTlNQRUNJRklFRBAAEhUKEUFDS19NT0RFX0VYUExJQ0lUEAESFAoQQUNLX01PREVfT05fUkVBRBACKmIKDEVuZHBvaW50S2luZBIdChlFTkRQT0lOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGAoURU5EUE9JTlRfS0lORF9ERVZJQ0UQARIZChVFTkRQT0lOVF9LSU5EX0JBQ0tFTkQQAipqCghLZXlTdGF0ZRIZChVLRVlfU1RBVEVfVU5TUEVDSUZJRUQQABIUChBLRVlfU1RBVEVfQUNUSVZFEAESFgoSS0VZX1NUQVRFX0RJU0FCTEVEEAISFQoRS0VZX1NUQVRFX1JFVk9LRUQQA2IGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1tZXNzYWdlYm94L3YxL2RpcmVjdG9yeS5wcm90bxINbWVzc2FnZWJveC52MSKMAQoHQWNjb3VudBIMCgRuYW1lGAEgASgJEiIKFWNyZWF0ZV90b3BpY3Nfb25fcG9zdBgCIAEoCEgAiAEBEjUKDWZlZWRfc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5nc0IYChZfY3JlYXRlX3RvcGljc19vbl9wb3N0IkUKBFNpdGUSDAoEbmFtZRgBIAEoCRIvCgtjcmVhdGVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAipQEKBVRvcGljEgwKBG5hbWUYASABKAkSKwoJZGlyZWN0aW9uGAIgASgOMhgubWVzc2FnZWJveC52MS5EaXJlY3Rpb24SMAoIc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5ncxIvCgtjcmVhdGVfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAijQUKD01haWxib3hTZXR0aW5ncxIrCghsaWZldGltZRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIqCgdoaXN0b3J5GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiAKE2tlZXBfZXhwaXJlZF9ib2RpZXMYAyABKAhIAIgBARIeChFrZWVwX2Fja2VkX2JvZGllcxgEIAEoCEgBiAEBEigKCGFja19tb2RlGAUgASgOMhYubWVzc2FnZWJveC52MS5BY2tNb2RlEigKBWxlYXNlGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKDG1heF9mYWlsdXJlcxgHIAEoBUgCiAEBEi4KC21pbl9iYWNrb2ZmGAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC21heF9iYWNrb2ZmGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhsKDm1heF9kZWxpdmVyaWVzGAogASgFSAOIAQESEwoGcGF1c2VkGAsgASgISASIAQESGAoQcmVxdWlyZWRfaGVhZGVycxgMIAMoCRIPCgdyZWFkZXJzGA0gAygJEhYKCW1heF9kZXB0aBgOIAEoBUgFiAEBEhwKD3dhcm5fYXRfcGVyY2VudBgPIAEoBUgGiAEBQhYKFF9rZWVwX2V4cGlyZWRfYm9kaWVzQhQKEl9rZWVwX2Fja2VkX2JvZGllc0IPCg1fbWF4X2ZhaWx1cmVzQhEKD19tYXhfZGVsaXZlcmllc0IJCgdfcGF1c2VkQgwKCl9tYXhfZGVwdGhCEgoQX3dhcm5fYXRfcGVyY2VudCKTAwoIRW5kcG9pbnQSDAoEbmFtZRgBIAEoCRIpCgRraW5kGAIgASgOMhsubWVzc2FnZWJveC52MS5FbmRwb2ludEtpbmQSDAoEc2l0ZRgDIAEoCRIkCgZncmFudHMYBCADKAsyFC5tZXNzYWdlYm94LnYxLkdyYW50EhoKDW1hbmFnZV90b3BpY3MYBSABKAhIAIgBARIqCglrZXlfc3RhdGUYBiABKA4yFy5tZXNzYWdlYm94LnYxLktleVN0YXRlEi8KC2NyZWF0ZV90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI1Cg1mZWVkX3NldHRpbmdzGAggASgLMh4ubWVzc2FnZWJveC52MS5NYWlsYm94U2V0dGluZ3MSMgoObGFzdF9zZWVuX3RpbWUYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC2FwcF92ZXJzaW9uGAogASgJEg8KB2JhY2tsb2cYCyABKAVCEAoOX21hbmFnZV90b3BpY3MiMgoFR3JhbnQSDQoFdG9waWMYASABKAkSDAoEcG9zdBgCIAEoCBIMCgRyZWFkGAMgASgIIoMBCghBZG1pbktleRIMCgRuYW1lGAEgASgJEgwKBHNpdGUYAiABKAkSKgoJa2V5X3N0YXRlGAMgASgOMhcubWVzc2FnZWJveC52MS5LZXlTdGF0ZRIvCgtjcmVhdGVfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAicQoFUm91dGUSDAoEbmFtZRgBIAEoCRIkCgZzZW5kZXIYAiABKAsyFC5tZXNzYWdlYm94LnYxLlBhcnR5EgwKBHR5cGUYAyABKAkSJgoIcmVjZWl2ZXIYBCABKAsyFC5tZXNzYWdlYm94LnYxLlBhcnR5Il8KBVBhcnR5EhIKCGVuZHBvaW50GAEgASgJSAASDgoEc2l0ZRgCIAEoCUgAEisKBGtpbmQYAyABKA4yGy5tZXNzYWdlYm94LnYxLkVuZHBvaW50S2luZEgAQgUKA3dobyK8AQoORW5yb2xsbWVudENvZGUSDAoEbmFtZRgBIAEoCRIMCgRzaXRlGAIgASgJEhAKCGVuZHBvaW50GAMgASgJEhAKCG1heF91c2VzGAQgASgFEisKCGxpZmV0aW1lGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEgwKBHVzZXMYBiABKAUSLwoLZXhwaXJlX3RpbWUYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKoMBCglEaXJlY3Rpb24SGQoVRElSRUNUSU9OX1VOU1BFQ0lGSUVEEAASGAoURElSRUNUSU9OX1RPX0JBQ0tFTkQQARIXChNESVJFQ1RJT05fVE9fREVWSUNFEAISFQoRRElSRUNUSU9OX1JFUVVFU1QQAxIRCg1ESVJFQ1RJT05fQU5ZEAQqUAoHQWNrTW9kZRIYChRBQ0tfTU9ERV9VTlNQRUNJRklFRBAAEhUKEUFDS19NT0RFX0VYUExJQ0lUEAESFAoQQUNLX01PREVfT05fUkVBRBACKmIKDEVuZHBvaW50S2luZBIdChlFTkRQT0lOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGAoURU5EUE9JTlRfS0lORF9ERVZJQ0UQARIZChVFTkRQT0lOVF9LSU5EX0JBQ0tFTkQQAipqCghLZXlTdGF0ZRIZChVLRVlfU1RBVEVfVU5TUEVDSUZJRUQQABIUChBLRVlfU1RBVEVfQUNUSVZFEAESFgoSS0VZX1NUQVRFX0RJU0FCTEVEEAISFQoRS0VZX1NUQVRFX1JFVk9LRUQQA2IGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A tenant. Nothing crosses accounts.
@@ -33,6 +33,13 @@ export type Account = Message<"messagebox.v1.Account"> & {
    * @generated from field: optional bool create_topics_on_post = 2;
    */
   createTopicsOnPost?: boolean | undefined;
+
+  /**
+   * The defaults of its feeds.
+   *
+   * @generated from field: messagebox.v1.MailboxSettings feed_settings = 3;
+   */
+  feedSettings?: MailboxSettings | undefined;
 };
 
 /**
@@ -118,7 +125,8 @@ export const TopicSchema: GenMessage<Topic> = /*@__PURE__*/
  */
 export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
   /**
-   * Counted from when a message is first ready; a change applies to later posts. Default: none.
+   * Counted from when a message is first ready; a change applies to later posts.
+   * Default: none for topics, 28 days for feeds.
    *
    * @generated from field: google.protobuf.Duration lifetime = 1;
    */
@@ -132,7 +140,7 @@ export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
   history?: Duration | undefined;
 
   /**
-   * Keeps expired messages whole through the history, for Redrive. Default: true.
+   * Keeps expired messages whole through the history, for Redrive. Default: true for topics only.
    *
    * @generated from field: optional bool keep_expired_bodies = 3;
    */
@@ -203,6 +211,7 @@ export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
 
   /**
    * The endpoints that alone may read the topic. Taking one off the list releases what it holds.
+   * Not for feeds.
    *
    * @generated from field: repeated string readers = 13;
    */
@@ -215,6 +224,13 @@ export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
    * @generated from field: optional int32 max_depth = 14;
    */
   maxDepth?: number | undefined;
+
+  /**
+   * The part of its lifetime after which an unacked message raises a notice. 0 for never. Default: 75.
+   *
+   * @generated from field: optional int32 warn_at_percent = 15;
+   */
+  warnAtPercent?: number | undefined;
 };
 
 /**
@@ -278,6 +294,34 @@ export type Endpoint = Message<"messagebox.v1.Endpoint"> & {
    * @generated from field: google.protobuf.Timestamp create_time = 7;
    */
   createTime?: Timestamp | undefined;
+
+  /**
+   * What differs from the account's defaults. Replies show the values in force.
+   *
+   * @generated from field: messagebox.v1.MailboxSettings feed_settings = 8;
+   */
+  feedSettings?: MailboxSettings | undefined;
+
+  /**
+   * Output only. Its latest call or open stream, to within a minute. Absent if it never called.
+   *
+   * @generated from field: google.protobuf.Timestamp last_seen_time = 9;
+   */
+  lastSeenTime?: Timestamp | undefined;
+
+  /**
+   * Output only. As it last reported it.
+   *
+   * @generated from field: string app_version = 10;
+   */
+  appVersion: string;
+
+  /**
+   * Output only. The messages in its feed that are delayed, ready, leased or dead.
+   *
+   * @generated from field: int32 backlog = 11;
+   */
+  backlog: number;
 };
 
 /**
@@ -356,6 +400,155 @@ export type AdminKey = Message<"messagebox.v1.AdminKey"> & {
  */
 export const AdminKeySchema: GenMessage<AdminKey> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_directory, 6);
+
+/**
+ * A one-way rule that lets messages into feeds. Without a route nothing is delivered.
+ *
+ * A route never widens a profile: a one-site back-end exchanges nothing with other sites. An admin
+ * key sends as a back-end does. An account has at most 10,000 routes.
+ *
+ * @generated from message messagebox.v1.Route
+ */
+export type Route = Message<"messagebox.v1.Route"> & {
+  /**
+   * Default: a random one.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Required.
+   *
+   * @generated from field: messagebox.v1.Party sender = 2;
+   */
+  sender?: Party | undefined;
+
+  /**
+   * Default: any type.
+   *
+   * @generated from field: string type = 3;
+   */
+  type: string;
+
+  /**
+   * Required.
+   *
+   * @generated from field: messagebox.v1.Party receiver = 4;
+   */
+  receiver?: Party | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.Route.
+ * Use `create(RouteSchema)` to create a new message.
+ */
+export const RouteSchema: GenMessage<Route> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_directory, 7);
+
+/**
+ * One side of a route.
+ *
+ * @generated from message messagebox.v1.Party
+ */
+export type Party = Message<"messagebox.v1.Party"> & {
+  /**
+   * @generated from oneof messagebox.v1.Party.who
+   */
+  who: {
+    /**
+     * The route is deleted with it.
+     *
+     * @generated from field: string endpoint = 1;
+     */
+    value: string;
+    case: "endpoint";
+  } | {
+    /**
+     * Every endpoint of the site.
+     *
+     * @generated from field: string site = 2;
+     */
+    value: string;
+    case: "site";
+  } | {
+    /**
+     * @generated from field: messagebox.v1.EndpointKind kind = 3;
+     */
+    value: EndpointKind;
+    case: "kind";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message messagebox.v1.Party.
+ * Use `create(PartySchema)` to create a new message.
+ */
+export const PartySchema: GenMessage<Party> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_directory, 8);
+
+/**
+ * Lets devices enrol themselves.
+ *
+ * @generated from message messagebox.v1.EnrollmentCode
+ */
+export type EnrollmentCode = Message<"messagebox.v1.EnrollmentCode"> & {
+  /**
+   * For DeleteEnrollmentCode. Default: a random one.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Where new devices go. Required, unless `endpoint` is given.
+   *
+   * @generated from field: string site = 2;
+   */
+  site: string;
+
+  /**
+   * Makes it the code by which this existing device enrols again, and nothing else.
+   *
+   * @generated from field: string endpoint = 3;
+   */
+  endpoint: string;
+
+  /**
+   * Default: 1.
+   *
+   * @generated from field: int32 max_uses = 4;
+   */
+  maxUses: number;
+
+  /**
+   * Input only. At most 366 days. Default: 7 days.
+   *
+   * @generated from field: google.protobuf.Duration lifetime = 5;
+   */
+  lifetime?: Duration | undefined;
+
+  /**
+   * Output only.
+   *
+   * @generated from field: int32 uses = 6;
+   */
+  uses: number;
+
+  /**
+   * Output only.
+   *
+   * @generated from field: google.protobuf.Timestamp expire_time = 7;
+   */
+  expireTime?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.EnrollmentCode.
+ * Use `create(EnrollmentCodeSchema)` to create a new message.
+ */
+export const EnrollmentCodeSchema: GenMessage<EnrollmentCode> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_directory, 9);
 
 /**
  * Who posts to a topic and who reads it.

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/mailbox_service.proto.
  */
 export const file_messagebox_v1_mailbox_service: GenFile = /*@__PURE__*/
-  fileDesc("CiNtZXNzYWdlYm94L3YxL21haWxib3hfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSKJAQoFRXZlbnQSJgoEa2luZBgBIAEoDjIYLm1lc3NhZ2Vib3gudjEuRXZlbnRLaW5kEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCGVuZHBvaW50GAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWVycm9yGAUgASgJIvIBCg1NZXNzYWdlRmlsdGVyEg4KBnRvcGljcxgBIAMoCRILCgNpZHMYAiADKAkSKwoGc3RhdGVzGAMgAygOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSDwoHc2VuZGVycxgEIAMoCRIMCgR0eXBlGAUgASgJEgsKA3JlZhgGIAEoCRINCgVvd25lchgHIAEoCRIuCgpzdGFydF90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiHwoRR2V0TWVzc2FnZVJlcXVlc3QSCgoCaWQYASABKAkipQMKEkdldE1lc3NhZ2VSZXNwb25zZRInCgdtZXNzYWdlGAEgASgLMhYubWVzc2FnZWJveC52MS5NZXNzYWdlEioKBXN0YXRlGAIgASgOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSDQoFb3duZXIYAyABKAkSFgoOb3duZXJfZW5kcG9pbnQYBCABKAkSDwoHcmVjZWlwdBgFIAEoCRISCgpkZWxpdmVyaWVzGAYgASgFEhAKCGZhaWx1cmVzGAcgASgFEiYKCHRpbWVsaW5lGAggAygLMhQubWVzc2FnZWJveC52MS5FdmVudBIRCglib2R5X2tlcHQYCSABKAgSDAoEc2l6ZRgKIAEoBRIuCgpyZWFkeV90aW1lGAsgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIyCg5sZWFzZV9lbmRfdGltZRgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLwoLZXhwaXJlX3RpbWUYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIoIBChNMaXN0TWVzc2FnZXNSZXF1ZXN0EiwKBmZpbHRlchgBIAEoCzIcLm1lc3NhZ2Vib3gudjEuTWVzc2FnZUZpbHRlchIWCg5pbmNsdWRlX2JvZGllcxgCIAEoCBIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJkChRMaXN0TWVzc2FnZXNSZXNwb25zZRIzCghtZXNzYWdlcxgBIAMoCzIhLm1lc3NhZ2Vib3gudjEuR2V0TWVzc2FnZVJlc3BvbnNlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJKChFMaXN0T3duZXJzUmVxdWVzdBIOCgZ0b3BpY3MYASADKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkiUwoSTGlzdE93bmVyc1Jlc3BvbnNlEiQKBm93bmVycxgBIAMoCzIULm1lc3NhZ2Vib3gudjEuT3duZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjgKBU93bmVyEg0KBW93bmVyGAEgASgJEhAKCGVuZHBvaW50GAIgASgJEg4KBnRvcGljcxgDIAMoCSJtCg1Bc3NpZ25SZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRIWCg5vd25lcl9lbmRwb2ludBgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiI+Cg5Bc3NpZ25SZXNwb25zZRIsCgdyZXN1bHRzGAEgAygLMhsubWVzc2FnZWJveC52MS5Bc3NpZ25SZXN1bHQiRAoMQXNzaWduUmVzdWx0Eg8KB3JlY2VpcHQYASABKAkSIwoFZXJyb3IYAiABKAsyFC5tZXNzYWdlYm94LnYxLkVycm9yIkMKFlJlbGVhc2VNZXNzYWdlc1JlcXVlc3QSCwoDaWRzGAEgAygJEg0KBW93bmVyGAIgASgJEg0KBWZvcmNlGAMgASgIIkUKF1JlbGVhc2VNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiQgoVRGVsZXRlTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRINCgVmb3JjZRgDIAEoCCJEChZEZWxldGVNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiJAoVQ2FuY2VsTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCSJEChZDYW5jZWxNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiPgoOUmVkcml2ZVJlcXVlc3QSLAoGZmlsdGVyGAEgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyIjkKD1JlZHJpdmVSZXNwb25zZRIQCghyZWRyaXZlbhgBIAEoBRIUCgx3aXRob3V0X2JvZHkYAiABKAUicgoVRXh0ZW5kTGlmZXRpbWVSZXF1ZXN0EiwKBmZpbHRlchgBIAEoCzIcLm1lc3NhZ2Vib3gudjEuTWVzc2FnZUZpbHRlchIrCghsaWZldGltZRgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiIqChZFeHRlbmRMaWZldGltZVJlc3BvbnNlEhAKCGV4dGVuZGVkGAEgASgFIkgKD0dldFN0YXRzUmVxdWVzdBIOCgZ0b3BpY3MYASADKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkiWwoQR2V0U3RhdHNSZXNwb25zZRIuCgltYWlsYm94ZXMYASADKAsyGy5tZXNzYWdlYm94LnYxLk1haWxib3hTdGF0cxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiiwIKDE1haWxib3hTdGF0cxINCgV0b3BpYxgBIAEoCRIPCgdkZWxheWVkGAIgASgFEg0KBXJlYWR5GAMgASgFEg4KBmxlYXNlZBgEIAEoBRIMCgRkZWFkGAUgASgFEi0KCm9sZGVzdF9hZ2UYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoJbGFzdF9ob3VyGAcgASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEigKCGxhc3RfZGF5GAggASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEioKCmxhc3RfbW9udGgYCSABKAsyFi5tZXNzYWdlYm94LnYxLlRyYWZmaWMiewoHVHJhZmZpYxIOCgZwb3N0ZWQYASABKAMSEQoJZGVsaXZlcmVkGAIgASgDEg0KBWFja2VkGAMgASgDEg4KBmZhaWxlZBgEIAEoAxIMCgRkaWVkGAUgASgDEg8KB2V4cGlyZWQYBiABKAMSDwoHZGVsZXRlZBgHIAEoAyriAQoMTWVzc2FnZVN0YXRlEh0KGU1FU1NBR0VfU1RBVEVfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX1NUQVRFX0RFTEFZRUQQARIXChNNRVNTQUdFX1NUQVRFX1JFQURZEAISGAoUTUVTU0FHRV9TVEFURV9MRUFTRUQQAxIWChJNRVNTQUdFX1NUQVRFX0RFQUQQBBIXChNNRVNTQUdFX1NUQVRFX0FDS0VEEAUSGQoVTUVTU0FHRV9TVEFURV9FWFBJUkVEEAYSGQoVTUVTU0FHRV9TVEFURV9ERUxFVEVEEAcqrQIKCUV2ZW50S2luZBIaChZFVkVOVF9LSU5EX1VOU1BFQ0lGSUVEEAASFQoRRVZFTlRfS0lORF9QT1NURUQQARIYChRFVkVOVF9LSU5EX0RFTElWRVJFRBACEhUKEUVWRU5UX0tJTkRfTEFQU0VEEAMSFwoTRVZFTlRfS0lORF9SRUxFQVNFRBAEEhUKEUVWRU5UX0tJTkRfRkFJTEVEEAUSEwoPRVZFTlRfS0lORF9ESUVEEAYSFwoTRVZFTlRfS0lORF9SRURSSVZFThAHEhQKEEVWRU5UX0tJTkRfQUNLRUQQCBIWChJFVkVOVF9LSU5EX0VYUElSRUQQCRIWChJFVkVOVF9LSU5EX0RFTEVURUQQChIYChRFVkVOVF9LSU5EX0NBTkNFTExFRBALMuwGCg5NYWlsYm94U2VydmljZRJRCgpHZXRNZXNzYWdlEiAubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuR2V0TWVzc2FnZVJlc3BvbnNlElcKDExpc3RNZXNzYWdlcxIiLm1lc3NhZ2Vib3gudjEuTGlzdE1lc3NhZ2VzUmVxdWVzdBojLm1lc3NhZ2Vib3gudjEuTGlzdE1lc3NhZ2VzUmVzcG9uc2USUQoKTGlzdE93bmVycxIgLm1lc3NhZ2Vib3gudjEuTGlzdE93bmVyc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RPd25lcnNSZXNwb25zZRJFCgZBc3NpZ24SHC5tZXNzYWdlYm94LnYxLkFzc2lnblJlcXVlc3QaHS5tZXNzYWdlYm94LnYxLkFzc2lnblJlc3BvbnNlEmAKD1JlbGVhc2VNZXNzYWdlcxIlLm1lc3NhZ2Vib3gudjEuUmVsZWFzZU1lc3NhZ2VzUmVxdWVzdBomLm1lc3NhZ2Vib3gudjEuUmVsZWFzZU1lc3NhZ2VzUmVzcG9uc2USXQoORGVsZXRlTWVzc2FnZXMSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZU1lc3NhZ2VzUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlTWVzc2FnZXNSZXNwb25zZRJdCg5DYW5jZWxNZXNzYWdlcxIkLm1lc3NhZ2Vib3gudjEuQ2FuY2VsTWVzc2FnZXNSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DYW5jZWxNZXNzYWdlc1Jlc3BvbnNlEkgKB1JlZHJpdmUSHS5tZXNzYWdlYm94LnYxLlJlZHJpdmVSZXF1ZXN0Gh4ubWVzc2FnZWJveC52MS5SZWRyaXZlUmVzcG9uc2USXQoORXh0ZW5kTGlmZXRpbWUSJC5tZXNzYWdlYm94LnYxLkV4dGVuZExpZmV0aW1lUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRXh0ZW5kTGlmZXRpbWVSZXNwb25zZRJLCghHZXRTdGF0cxIeLm1lc3NhZ2Vib3gudjEuR2V0U3RhdHNSZXF1ZXN0Gh8ubWVzc2FnZWJveC52MS5HZXRTdGF0c1Jlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_messagebox_v1_error, file_messagebox_v1_message]);
+  fileDesc("CiNtZXNzYWdlYm94L3YxL21haWxib3hfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSKJAQoFRXZlbnQSJgoEa2luZBgBIAEoDjIYLm1lc3NhZ2Vib3gudjEuRXZlbnRLaW5kEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCGVuZHBvaW50GAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWVycm9yGAUgASgJIo8CCg1NZXNzYWdlRmlsdGVyEg4KBnRvcGljcxgBIAMoCRILCgNpZHMYAiADKAkSKwoGc3RhdGVzGAMgAygOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSDwoHc2VuZGVycxgEIAMoCRIMCgR0eXBlGAUgASgJEgsKA3JlZhgGIAEoCRINCgVvd25lchgHIAEoCRIuCgpzdGFydF90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEZmVlZBgKIAEoCBINCgVmZWVkcxgLIAMoCSIfChFHZXRNZXNzYWdlUmVxdWVzdBIKCgJpZBgBIAEoCSKlAwoSR2V0TWVzc2FnZVJlc3BvbnNlEicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USKgoFc3RhdGUYAiABKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRINCgVvd25lchgDIAEoCRIWCg5vd25lcl9lbmRwb2ludBgEIAEoCRIPCgdyZWNlaXB0GAUgASgJEhIKCmRlbGl2ZXJpZXMYBiABKAUSEAoIZmFpbHVyZXMYByABKAUSJgoIdGltZWxpbmUYCCADKAsyFC5tZXNzYWdlYm94LnYxLkV2ZW50EhEKCWJvZHlfa2VwdBgJIAEoCBIMCgRzaXplGAogASgFEi4KCnJlYWR5X3RpbWUYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjIKDmxlYXNlX2VuZF90aW1lGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtleHBpcmVfdGltZRgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiggEKE0xpc3RNZXNzYWdlc1JlcXVlc3QSLAoGZmlsdGVyGAEgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyEhYKDmluY2x1ZGVfYm9kaWVzGAIgASgIEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJImQKFExpc3RNZXNzYWdlc1Jlc3BvbnNlEjMKCG1lc3NhZ2VzGAEgAygLMiEubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVzcG9uc2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImcKEUxpc3RPd25lcnNSZXF1ZXN0Eg4KBnRvcGljcxgBIAMoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIMCgRmZWVkGAQgASgIEg0KBWZlZWRzGAUgAygJIlMKEkxpc3RPd25lcnNSZXNwb25zZRIkCgZvd25lcnMYASADKAsyFC5tZXNzYWdlYm94LnYxLk93bmVyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJHCgVPd25lchINCgVvd25lchgBIAEoCRIQCghlbmRwb2ludBgCIAEoCRIOCgZ0b3BpY3MYAyADKAkSDQoFZmVlZHMYBCADKAkibQoNQXNzaWduUmVxdWVzdBILCgNpZHMYASADKAkSDQoFb3duZXIYAiABKAkSFgoOb3duZXJfZW5kcG9pbnQYAyABKAkSKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iPgoOQXNzaWduUmVzcG9uc2USLAoHcmVzdWx0cxgBIAMoCzIbLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVzdWx0IkQKDEFzc2lnblJlc3VsdBIPCgdyZWNlaXB0GAEgASgJEiMKBWVycm9yGAIgASgLMhQubWVzc2FnZWJveC52MS5FcnJvciJDChZSZWxlYXNlTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRINCgVmb3JjZRgDIAEoCCJFChdSZWxlYXNlTWVzc2FnZXNSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0In0KFURlbGV0ZU1lc3NhZ2VzUmVxdWVzdBILCgNpZHMYASADKAkSDQoFb3duZXIYAiABKAkSDQoFZm9yY2UYAyABKAgSLAoGZmlsdGVyGAQgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyEgsKA2FsbBgFIAEoCCJmChZEZWxldGVNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQSFAoHZGVsZXRlZBgCIAEoBUgAiAEBQgoKCF9kZWxldGVkIiQKFUNhbmNlbE1lc3NhZ2VzUmVxdWVzdBILCgNpZHMYASADKAkiRAoWQ2FuY2VsTWVzc2FnZXNSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0Ij4KDlJlZHJpdmVSZXF1ZXN0EiwKBmZpbHRlchgBIAEoCzIcLm1lc3NhZ2Vib3gudjEuTWVzc2FnZUZpbHRlciI5Cg9SZWRyaXZlUmVzcG9uc2USEAoIcmVkcml2ZW4YASABKAUSFAoMd2l0aG91dF9ib2R5GAIgASgFInIKFUV4dGVuZExpZmV0aW1lUmVxdWVzdBIsCgZmaWx0ZXIYASABKAsyHC5tZXNzYWdlYm94LnYxLk1lc3NhZ2VGaWx0ZXISKwoIbGlmZXRpbWUYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iKgoWRXh0ZW5kTGlmZXRpbWVSZXNwb25zZRIQCghleHRlbmRlZBgBIAEoBSJlCg9HZXRTdGF0c1JlcXVlc3QSDgoGdG9waWNzGAEgAygJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEgwKBGZlZWQYBCABKAgSDQoFZmVlZHMYBSADKAkiWwoQR2V0U3RhdHNSZXNwb25zZRIuCgltYWlsYm94ZXMYASADKAsyGy5tZXNzYWdlYm94LnYxLk1haWxib3hTdGF0cxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkimQIKDE1haWxib3hTdGF0cxINCgV0b3BpYxgBIAEoCRIPCgdkZWxheWVkGAIgASgFEg0KBXJlYWR5GAMgASgFEg4KBmxlYXNlZBgEIAEoBRIMCgRkZWFkGAUgASgFEi0KCm9sZGVzdF9hZ2UYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoJbGFzdF9ob3VyGAcgASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEigKCGxhc3RfZGF5GAggASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEioKCmxhc3RfbW9udGgYCSABKAsyFi5tZXNzYWdlYm94LnYxLlRyYWZmaWMSDAoEZmVlZBgKIAEoCSJ7CgdUcmFmZmljEg4KBnBvc3RlZBgBIAEoAxIRCglkZWxpdmVyZWQYAiABKAMSDQoFYWNrZWQYAyABKAMSDgoGZmFpbGVkGAQgASgDEgwKBGRpZWQYBSABKAMSDwoHZXhwaXJlZBgGIAEoAxIPCgdkZWxldGVkGAcgASgDInEKD1JvbGxDYWxsUmVxdWVzdBIKCgJpZBgBIAEoCRIrCgZzdGF0ZXMYAiADKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSK8AQoQUm9sbENhbGxSZXNwb25zZRINCgVhY2tlZBgBIAEoBRIPCgd3YWl0aW5nGAIgASgFEg8KB2V4cGlyZWQYAyABKAUSDAoEZGVhZBgEIAEoBRIPCgdkZWxldGVkGAUgASgFEhEKCWZvcmdvdHRlbhgGIAEoBRIsCgpyZWNpcGllbnRzGAcgAygLMhgubWVzc2FnZWJveC52MS5SZWNpcGllbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAggASgJIlUKCVJlY2lwaWVudBIQCghlbmRwb2ludBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLm1lc3NhZ2Vib3gudjEuTWVzc2FnZVN0YXRlEgoKAmlkGAMgASgJKuIBCgxNZXNzYWdlU3RhdGUSHQoZTUVTU0FHRV9TVEFURV9VTlNQRUNJRklFRBAAEhkKFU1FU1NBR0VfU1RBVEVfREVMQVlFRBABEhcKE01FU1NBR0VfU1RBVEVfUkVBRFkQAhIYChRNRVNTQUdFX1NUQVRFX0xFQVNFRBADEhYKEk1FU1NBR0VfU1RBVEVfREVBRBAEEhcKE01FU1NBR0VfU1RBVEVfQUNLRUQQBRIZChVNRVNTQUdFX1NUQVRFX0VYUElSRUQQBhIZChVNRVNTQUdFX1NUQVRFX0RFTEVURUQQByqtAgoJRXZlbnRLaW5kEhoKFkVWRU5UX0tJTkRfVU5TUEVDSUZJRUQQABIVChFFVkVOVF9LSU5EX1BPU1RFRBABEhgKFEVWRU5UX0tJTkRfREVMSVZFUkVEEAISFQoRRVZFTlRfS0lORF9MQVBTRUQQAxIXChNFVkVOVF9LSU5EX1JFTEVBU0VEEAQSFQoRRVZFTlRfS0lORF9GQUlMRUQQBRITCg9FVkVOVF9LSU5EX0RJRUQQBhIXChNFVkVOVF9LSU5EX1JFRFJJVkVOEAcSFAoQRVZFTlRfS0lORF9BQ0tFRBAIEhYKEkVWRU5UX0tJTkRfRVhQSVJFRBAJEhYKEkVWRU5UX0tJTkRfREVMRVRFRBAKEhgKFEVWRU5UX0tJTkRfQ0FOQ0VMTEVEEAsyuQcKDk1haWxib3hTZXJ2aWNlElEKCkdldE1lc3NhZ2USIC5tZXNzYWdlYm94LnYxLkdldE1lc3NhZ2VSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVzcG9uc2USVwoMTGlzdE1lc3NhZ2VzEiIubWVzc2FnZWJveC52MS5MaXN0TWVzc2FnZXNSZXF1ZXN0GiMubWVzc2FnZWJveC52MS5MaXN0TWVzc2FnZXNSZXNwb25zZRJRCgpMaXN0T3duZXJzEiAubWVzc2FnZWJveC52MS5MaXN0T3duZXJzUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuTGlzdE93bmVyc1Jlc3BvbnNlEkUKBkFzc2lnbhIcLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVxdWVzdBodLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVzcG9uc2USYAoPUmVsZWFzZU1lc3NhZ2VzEiUubWVzc2FnZWJveC52MS5SZWxlYXNlTWVzc2FnZXNSZXF1ZXN0GiYubWVzc2FnZWJveC52MS5SZWxlYXNlTWVzc2FnZXNSZXNwb25zZRJdCg5EZWxldGVNZXNzYWdlcxIkLm1lc3NhZ2Vib3gudjEuRGVsZXRlTWVzc2FnZXNSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5EZWxldGVNZXNzYWdlc1Jlc3BvbnNlEl0KDkNhbmNlbE1lc3NhZ2VzEiQubWVzc2FnZWJveC52MS5DYW5jZWxNZXNzYWdlc1JlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNhbmNlbE1lc3NhZ2VzUmVzcG9uc2USSAoHUmVkcml2ZRIdLm1lc3NhZ2Vib3gudjEuUmVkcml2ZVJlcXVlc3QaHi5tZXNzYWdlYm94LnYxLlJlZHJpdmVSZXNwb25zZRJdCg5FeHRlbmRMaWZldGltZRIkLm1lc3NhZ2Vib3gudjEuRXh0ZW5kTGlmZXRpbWVSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5FeHRlbmRMaWZldGltZVJlc3BvbnNlEksKCEdldFN0YXRzEh4ubWVzc2FnZWJveC52MS5HZXRTdGF0c1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFN0YXRzUmVzcG9uc2USSwoIUm9sbENhbGwSHi5tZXNzYWdlYm94LnYxLlJvbGxDYWxsUmVxdWVzdBofLm1lc3NhZ2Vib3gudjEuUm9sbENhbGxSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_messagebox_v1_error, file_messagebox_v1_message]);
 
 /**
  * One step of a message's timeline.
@@ -68,7 +68,7 @@ export const EventSchema: GenMessage<Event> = /*@__PURE__*/
  */
 export type MessageFilter = Message<"messagebox.v1.MessageFilter"> & {
   /**
-   * Default: every mailbox that the caller can look into.
+   * Without `topics`, `feed` and `feeds`: every mailbox that the caller can look into.
    *
    * @generated from field: repeated string topics = 1;
    */
@@ -119,6 +119,20 @@ export type MessageFilter = Message<"messagebox.v1.MessageFilter"> & {
    * @generated from field: google.protobuf.Timestamp end_time = 9;
    */
   endTime?: Timestamp | undefined;
+
+  /**
+   * The caller's own feed.
+   *
+   * @generated from field: bool feed = 10;
+   */
+  feed: boolean;
+
+  /**
+   * The feeds of these endpoints, for an admin.
+   *
+   * @generated from field: repeated string feeds = 11;
+   */
+  feeds: string[];
 };
 
 /**
@@ -309,7 +323,7 @@ export const ListMessagesResponseSchema: GenMessage<ListMessagesResponse> = /*@_
  */
 export type ListOwnersRequest = Message<"messagebox.v1.ListOwnersRequest"> & {
   /**
-   * Default: every mailbox that the caller can look into.
+   * Chooses mailboxes, with `feed` and `feeds`, as MessageFilter does.
    *
    * @generated from field: repeated string topics = 1;
    */
@@ -326,6 +340,20 @@ export type ListOwnersRequest = Message<"messagebox.v1.ListOwnersRequest"> & {
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
+
+  /**
+   * The caller's own feed.
+   *
+   * @generated from field: bool feed = 4;
+   */
+  feed: boolean;
+
+  /**
+   * The feeds of these endpoints, for an admin.
+   *
+   * @generated from field: repeated string feeds = 5;
+   */
+  feeds: string[];
 };
 
 /**
@@ -381,6 +409,11 @@ export type Owner = Message<"messagebox.v1.Owner"> & {
    * @generated from field: repeated string topics = 3;
    */
   topics: string[];
+
+  /**
+   * @generated from field: repeated string feeds = 4;
+   */
+  feeds: string[];
 };
 
 /**
@@ -538,6 +571,20 @@ export type DeleteMessagesRequest = Message<"messagebox.v1.DeleteMessagesRequest
    * @generated from field: bool force = 3;
    */
   force: boolean;
+
+  /**
+   * In place of `ids`. It must name mailboxes or ids, and leaves what other owners hold.
+   *
+   * @generated from field: messagebox.v1.MessageFilter filter = 4;
+   */
+  filter?: MessageFilter | undefined;
+
+  /**
+   * Required with a filter that names only mailboxes, and so would delete everything in them.
+   *
+   * @generated from field: bool all = 5;
+   */
+  all: boolean;
 };
 
 /**
@@ -555,6 +602,13 @@ export type DeleteMessagesResponse = Message<"messagebox.v1.DeleteMessagesRespon
    * @generated from field: repeated messagebox.v1.ItemResult results = 1;
    */
   results: ItemResult[];
+
+  /**
+   * Set in place of `results`, for a filter.
+   *
+   * @generated from field: optional int32 deleted = 2;
+   */
+  deleted?: number | undefined;
 };
 
 /**
@@ -690,7 +744,7 @@ export const ExtendLifetimeResponseSchema: GenMessage<ExtendLifetimeResponse> = 
  */
 export type GetStatsRequest = Message<"messagebox.v1.GetStatsRequest"> & {
   /**
-   * Default: every mailbox that the caller oversees.
+   * Without `topics`, `feed` and `feeds`: every topic that the caller oversees.
    *
    * @generated from field: repeated string topics = 1;
    */
@@ -707,6 +761,20 @@ export type GetStatsRequest = Message<"messagebox.v1.GetStatsRequest"> & {
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
+
+  /**
+   * The caller's own feed.
+   *
+   * @generated from field: bool feed = 4;
+   */
+  feed: boolean;
+
+  /**
+   * The feeds of these endpoints, for an admin.
+   *
+   * @generated from field: repeated string feeds = 5;
+   */
+  feeds: string[];
 };
 
 /**
@@ -794,6 +862,13 @@ export type MailboxStats = Message<"messagebox.v1.MailboxStats"> & {
    * @generated from field: messagebox.v1.Traffic last_month = 9;
    */
   lastMonth?: Traffic | undefined;
+
+  /**
+   * Set in place of `topic`.
+   *
+   * @generated from field: string feed = 10;
+   */
+  feed: string;
 };
 
 /**
@@ -851,6 +926,131 @@ export type Traffic = Message<"messagebox.v1.Traffic"> & {
  */
 export const TrafficSchema: GenMessage<Traffic> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_mailbox_service, 25);
+
+/**
+ * @generated from message messagebox.v1.RollCallRequest
+ */
+export type RollCallRequest = Message<"messagebox.v1.RollCallRequest"> & {
+  /**
+   * As Post gave it.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * Lists only the recipients in these states. Default: all.
+   *
+   * @generated from field: repeated messagebox.v1.MessageState states = 2;
+   */
+  states: MessageState[];
+
+  /**
+   * 1 to 1,000. Default: 100.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.RollCallRequest.
+ * Use `create(RollCallRequestSchema)` to create a new message.
+ */
+export const RollCallRequestSchema: GenMessage<RollCallRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 26);
+
+/**
+ * The counts are on the first page.
+ *
+ * @generated from message messagebox.v1.RollCallResponse
+ */
+export type RollCallResponse = Message<"messagebox.v1.RollCallResponse"> & {
+  /**
+   * @generated from field: int32 acked = 1;
+   */
+  acked: number;
+
+  /**
+   * Delayed, ready or leased.
+   *
+   * @generated from field: int32 waiting = 2;
+   */
+  waiting: number;
+
+  /**
+   * @generated from field: int32 expired = 3;
+   */
+  expired: number;
+
+  /**
+   * @generated from field: int32 dead = 4;
+   */
+  dead: number;
+
+  /**
+   * @generated from field: int32 deleted = 5;
+   */
+  deleted: number;
+
+  /**
+   * Copies whose history is over, or whose endpoint was deleted. They are not listed.
+   *
+   * @generated from field: int32 forgotten = 6;
+   */
+  forgotten: number;
+
+  /**
+   * @generated from field: repeated messagebox.v1.Recipient recipients = 7;
+   */
+  recipients: Recipient[];
+
+  /**
+   * @generated from field: string next_page_token = 8;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.RollCallResponse.
+ * Use `create(RollCallResponseSchema)` to create a new message.
+ */
+export const RollCallResponseSchema: GenMessage<RollCallResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 27);
+
+/**
+ * @generated from message messagebox.v1.Recipient
+ */
+export type Recipient = Message<"messagebox.v1.Recipient"> & {
+  /**
+   * @generated from field: string endpoint = 1;
+   */
+  endpoint: string;
+
+  /**
+   * @generated from field: messagebox.v1.MessageState state = 2;
+   */
+  state: MessageState;
+
+  /**
+   * The id of its copy.
+   *
+   * @generated from field: string id = 3;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message messagebox.v1.Recipient.
+ * Use `create(RecipientSchema)` to create a new message.
+ */
+export const RecipientSchema: GenMessage<Recipient> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 28);
 
 /**
  * @generated from enum messagebox.v1.MessageState
@@ -985,8 +1185,9 @@ export const EventKindSchema: GenEnum<EventKind> = /*@__PURE__*/
 /**
  * Looks into mailboxes, and acts on messages by id or by filter.
  *
- * An admin sees every message of its sites, and a back-end those of the topics that it oversees.
- * Any other caller sees what it sent or holds. What a caller may not see is NOT_FOUND.
+ * An admin sees every message of its sites, a back-end those of the topics that it oversees, and
+ * an endpoint its own feed. Beyond that a caller sees what it sent or holds.
+ * What a caller may not see is NOT_FOUND.
  *
  * @generated from service messagebox.v1.MailboxService
  */
@@ -1042,7 +1243,7 @@ export const MailboxService: GenService<{
     output: typeof ReleaseMessagesResponseSchema;
   },
   /**
-   * Deletes messages by id. Their fate stays readable. Safe to repeat.
+   * Deletes messages by id or by filter. Their fate stays readable. Safe to repeat.
    *
    * @generated from rpc messagebox.v1.MailboxService.DeleteMessages
    */
@@ -1093,6 +1294,16 @@ export const MailboxService: GenService<{
     methodKind: "unary";
     input: typeof GetStatsRequestSchema;
     output: typeof GetStatsResponseSchema;
+  },
+  /**
+   * Tells how each recipient's copy of a publication stands. For its sender and its sender's admins.
+   *
+   * @generated from rpc messagebox.v1.MailboxService.RollCall
+   */
+  rollCall: {
+    methodKind: "unary";
+    input: typeof RollCallRequestSchema;
+    output: typeof RollCallResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_messagebox_v1_mailbox_service, 0);

@@ -12,10 +12,13 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/message.proto.
  */
 export const file_messagebox_v1_message: GenFile = /*@__PURE__*/
-  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEi4AIKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IrkCCgdNZXNzYWdlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEg4KBnNlbmRlchgDIAEoCRIMCgRzaXRlGAQgASgJEi0KCXBvc3RfdGltZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoHaGVhZGVycxgGIAMoCzIjLm1lc3NhZ2Vib3gudjEuTWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgHIAEoCUgAEg4KBGRhdGEYCCABKAxIABIMCgR0eXBlGAkgASgJEgwKBHRhZ3MYCiADKAkSCwoDcmVmGAsgASgJEg8KB3JlcXVlc3QYDCABKAgaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKZAQoIUmVzcG9uc2USNQoHaGVhZGVycxgBIAMoCzIkLm1lc3NhZ2Vib3gudjEuUmVzcG9uc2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSJ/CghEZWxpdmVyeRInCgdtZXNzYWdlGAEgASgLMhYubWVzc2FnZWJveC52MS5NZXNzYWdlEg8KB3JlY2VpcHQYAiABKAkSDwoHYXR0ZW1wdBgDIAEoBRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbmIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEijwMKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHki3wIKB01lc3NhZ2USCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSDgoGc2VuZGVyGAMgASgJEgwKBHNpdGUYBCABKAkSLQoJcG9zdF90aW1lGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI0CgdoZWFkZXJzGAYgAygLMiMubWVzc2FnZWJveC52MS5NZXNzYWdlLkhlYWRlcnNFbnRyeRIOCgR0ZXh0GAcgASgJSAASDgoEZGF0YRgIIAEoDEgAEgwKBHR5cGUYCSABKAkSDAoEdGFncxgKIAMoCRILCgNyZWYYCyABKAkSDwoHcmVxdWVzdBgMIAEoCBIMCgRmZWVkGA0gASgJEhYKDnB1YmxpY2F0aW9uX2lkGA4gASgJGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkimQEKCFJlc3BvbnNlEjUKB2hlYWRlcnMYASADKAsyJC5tZXNzYWdlYm94LnYxLlJlc3BvbnNlLkhlYWRlcnNFbnRyeRIOCgR0ZXh0GAIgASgJSAASDgoEZGF0YRgDIAEoDEgAGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkikgEKCERlbGl2ZXJ5EicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USDwoHcmVjZWlwdBgCIAEoCRIPCgdhdHRlbXB0GAMgASgFEigKBWxlYXNlGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhEKCWFja19maXJzdBgFIAEoCGIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A message to be posted. Headers and body together hold at most 1 MiB.
+ *
+ * It goes either to a `topic`, or to feeds: any mix of `to`, `to_sites` and `publish`. Each feed gets
+ * at most one copy, only if a route allows it, and the sender's own gets none.
  *
  * @generated from message messagebox.v1.NewMessage
  */
@@ -105,11 +108,33 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
   owner: string;
 
   /**
-   * The endpoint that holds it under `owner`, which must be able to read the topic. Default: the caller.
+   * The endpoint that holds it under `owner`, which must be able to read the mailbox. Default: the caller.
+   * A device cannot name another.
    *
    * @generated from field: string owner_endpoint = 12;
    */
   ownerEndpoint: string;
+
+  /**
+   * Up to 1,000 endpoint names. The post fails if none of them can be reached.
+   *
+   * @generated from field: repeated string to = 13;
+   */
+  to: string[];
+
+  /**
+   * Every device of these sites.
+   *
+   * @generated from field: repeated string to_sites = 14;
+   */
+  toSites: string[];
+
+  /**
+   * Every endpoint whose subscription list matches `type`, which is then required, and `tags`.
+   *
+   * @generated from field: bool publish = 15;
+   */
+  publish: boolean;
 };
 
 /**
@@ -133,7 +158,7 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
   id: string;
 
   /**
-   * The topic's full name, such as `lyon/picks`.
+   * The topic's full name, such as `lyon/picks`. Empty in a feed.
    *
    * @generated from field: string topic = 2;
    */
@@ -203,6 +228,20 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
    * @generated from field: bool request = 12;
    */
   request: boolean;
+
+  /**
+   * The endpoint in whose feed it is. Empty in a topic.
+   *
+   * @generated from field: string feed = 13;
+   */
+  feed: string;
+
+  /**
+   * Set if it is a copy of a publication.
+   *
+   * @generated from field: string publication_id = 14;
+   */
+  publicationId: string;
 };
 
 /**
@@ -279,6 +318,13 @@ export type Delivery = Message$1<"messagebox.v1.Delivery"> & {
    * @generated from field: google.protobuf.Duration lease = 4;
    */
   lease?: Duration | undefined;
+
+  /**
+   * The mailbox acks on read: ack it, and handle it only if that succeeds.
+   *
+   * @generated from field: bool ack_first = 5;
+   */
+  ackFirst: boolean;
 };
 
 /**

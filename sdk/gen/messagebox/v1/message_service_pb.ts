@@ -6,7 +6,7 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
-import type { Error, ItemResult } from "./error_pb.ts";
+import type { Error, ErrorReason, ItemResult } from "./error_pb.ts";
 import { file_messagebox_v1_error } from "./error_pb.ts";
 import type { Delivery, NewMessage, Response } from "./message_pb.ts";
 import { file_messagebox_v1_message } from "./message_pb.ts";
@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/message_service.proto.
  */
 export const file_messagebox_v1_message_service: GenFile = /*@__PURE__*/
-  fileDesc("CiNtZXNzYWdlYm94L3YxL21lc3NhZ2Vfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSJHCgtQb3N0UmVxdWVzdBIrCghtZXNzYWdlcxgBIAMoCzIZLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZRILCgNrZXkYAiABKAkiOgoMUG9zdFJlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLlBvc3RSZXN1bHQiUAoKUG9zdFJlc3VsdBIKCgJpZBgBIAEoCRIRCglkdXBsaWNhdGUYAiABKAgSIwoFZXJyb3IYAyABKAsyFC5tZXNzYWdlYm94LnYxLkVycm9yIsMBCgtQb2xsUmVxdWVzdBIOCgZ0b3BpY3MYASADKAkSFAoMbWF4X21lc3NhZ2VzGAIgASgFEicKBHdhaXQYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFb3duZXIYBSABKAkSDgoGcmVhZGVyGAYgASgJEg4KBnJlc3VtZRgHIAEoCBIMCgRob2xkGAggASgIIjsKDFBvbGxSZXNwb25zZRIrCgpkZWxpdmVyaWVzGAEgAygLMhcubWVzc2FnZWJveC52MS5EZWxpdmVyeSLwAQoQU3Vic2NyaWJlUmVxdWVzdBIOCgZ0b3BpY3MYASADKAkSHAoUbWF4X3VuYWNrZWRfbWVzc2FnZXMYAiABKAUSGQoRbWF4X3VuYWNrZWRfYnl0ZXMYAyABKAUSKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFb3duZXIYBSABKAkSDgoGcmVhZGVyGAYgASgJEg4KBnJlc3VtZRgHIAEoCBIMCgRob2xkGAggASgIEiwKCWhlYXJ0YmVhdBgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJAChFTdWJzY3JpYmVSZXNwb25zZRIrCgpkZWxpdmVyaWVzGAEgAygLMhcubWVzc2FnZWJveC52MS5EZWxpdmVyeSIeCgpBY2tSZXF1ZXN0EhAKCHJlY2VpcHRzGAEgAygJIjkKC0Fja1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiewoOUmVsZWFzZVJlcXVlc3QSEAoIcmVjZWlwdHMYASADKAkSDQoFZXJyb3IYAiABKAkSKAoFZGVsYXkYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGcmVqZWN0GAQgASgIEg4KBnJlYWRlchgFIAEoCSI9Cg9SZWxlYXNlUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLm1lc3NhZ2Vib3gudjEuSXRlbVJlc3VsdCJLCg1FeHRlbmRSZXF1ZXN0EhAKCHJlY2VpcHRzGAEgAygJEigKBWxlYXNlGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIjwKDkV4dGVuZFJlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiZQoOUmVxdWVzdFJlcXVlc3QSKgoHbWVzc2FnZRgBIAEoCzIZLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZRInCgR3YWl0GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIoIBCg9SZXF1ZXN0UmVzcG9uc2USCgoCaWQYASABKAkSJwoHb3V0Y29tZRgCIAEoDjIWLm1lc3NhZ2Vib3gudjEuT3V0Y29tZRIpCghyZXNwb25zZRgDIAEoCzIXLm1lc3NhZ2Vib3gudjEuUmVzcG9uc2USDwoHcmVmdXNhbBgEIAEoCSJrCg5SZXNwb25kUmVxdWVzdBIPCgdyZWNlaXB0GAEgASgJEisKCHJlc3BvbnNlGAIgASgLMhcubWVzc2FnZWJveC52MS5SZXNwb25zZUgAEhEKB3JlZnVzYWwYAyABKAlIAEIICgZhbnN3ZXIiEQoPUmVzcG9uZFJlc3BvbnNlIkkKEkdldFJlc3BvbnNlUmVxdWVzdBIKCgJpZBgBIAEoCRInCgR3YWl0GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIoYBChNHZXRSZXNwb25zZVJlc3BvbnNlEgoKAmlkGAEgASgJEicKB291dGNvbWUYAiABKA4yFi5tZXNzYWdlYm94LnYxLk91dGNvbWUSKQoIcmVzcG9uc2UYAyABKAsyFy5tZXNzYWdlYm94LnYxLlJlc3BvbnNlEg8KB3JlZnVzYWwYBCABKAkqlQEKB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhMKD09VVENPTUVfUEVORElORxABEhQKEE9VVENPTUVfQU5TV0VSRUQQAhITCg9PVVRDT01FX1JFRlVTRUQQAxIZChVPVVRDT01FX05PVF9QSUNLRURfVVAQBBIWChJPVVRDT01FX1VOQU5TV0VSRUQQBTKdBQoOTWVzc2FnZVNlcnZpY2USPwoEUG9zdBIaLm1lc3NhZ2Vib3gudjEuUG9zdFJlcXVlc3QaGy5tZXNzYWdlYm94LnYxLlBvc3RSZXNwb25zZRI/CgRQb2xsEhoubWVzc2FnZWJveC52MS5Qb2xsUmVxdWVzdBobLm1lc3NhZ2Vib3gudjEuUG9sbFJlc3BvbnNlElAKCVN1YnNjcmliZRIfLm1lc3NhZ2Vib3gudjEuU3Vic2NyaWJlUmVxdWVzdBogLm1lc3NhZ2Vib3gudjEuU3Vic2NyaWJlUmVzcG9uc2UwARI8CgNBY2sSGS5tZXNzYWdlYm94LnYxLkFja1JlcXVlc3QaGi5tZXNzYWdlYm94LnYxLkFja1Jlc3BvbnNlEkgKB1JlbGVhc2USHS5tZXNzYWdlYm94LnYxLlJlbGVhc2VSZXF1ZXN0Gh4ubWVzc2FnZWJveC52MS5SZWxlYXNlUmVzcG9uc2USRQoGRXh0ZW5kEhwubWVzc2FnZWJveC52MS5FeHRlbmRSZXF1ZXN0Gh0ubWVzc2FnZWJveC52MS5FeHRlbmRSZXNwb25zZRJICgdSZXF1ZXN0Eh0ubWVzc2FnZWJveC52MS5SZXF1ZXN0UmVxdWVzdBoeLm1lc3NhZ2Vib3gudjEuUmVxdWVzdFJlc3BvbnNlEkgKB1Jlc3BvbmQSHS5tZXNzYWdlYm94LnYxLlJlc3BvbmRSZXF1ZXN0Gh4ubWVzc2FnZWJveC52MS5SZXNwb25kUmVzcG9uc2USVAoLR2V0UmVzcG9uc2USIS5tZXNzYWdlYm94LnYxLkdldFJlc3BvbnNlUmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0UmVzcG9uc2VSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_duration, file_messagebox_v1_error, file_messagebox_v1_message]);
+  fileDesc("CiNtZXNzYWdlYm94L3YxL21lc3NhZ2Vfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSJHCgtQb3N0UmVxdWVzdBIrCghtZXNzYWdlcxgBIAMoCzIZLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZRILCgNrZXkYAiABKAkiOgoMUG9zdFJlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLlBvc3RSZXN1bHQipQEKClBvc3RSZXN1bHQSCgoCaWQYASABKAkSEQoJZHVwbGljYXRlGAIgASgIEiMKBWVycm9yGAMgASgLMhQubWVzc2FnZWJveC52MS5FcnJvchIXCgpyZWNpcGllbnRzGAQgASgFSACIAQESKwoJdW5yZWFjaGVkGAUgAygLMhgubWVzc2FnZWJveC52MS5VbnJlYWNoZWRCDQoLX3JlY2lwaWVudHMiSQoJVW5yZWFjaGVkEhAKCGVuZHBvaW50GAEgASgJEioKBnJlYXNvbhgCIAEoDjIaLm1lc3NhZ2Vib3gudjEuRXJyb3JSZWFzb24i0QEKC1BvbGxSZXF1ZXN0Eg4KBnRvcGljcxgBIAMoCRIUCgxtYXhfbWVzc2FnZXMYAiABKAUSJwoEd2FpdBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgFIAEoCRIOCgZyZWFkZXIYBiABKAkSDgoGcmVzdW1lGAcgASgIEgwKBGhvbGQYCCABKAgSDAoEZmVlZBgJIAEoCCJXCgxQb2xsUmVzcG9uc2USKwoKZGVsaXZlcmllcxgBIAMoCzIXLm1lc3NhZ2Vib3gudjEuRGVsaXZlcnkSGgoSZXhwaXJlZF93aGlsZV9hd2F5GAIgASgFIpsCChBTdWJzY3JpYmVSZXF1ZXN0Eg4KBnRvcGljcxgBIAMoCRIcChRtYXhfdW5hY2tlZF9tZXNzYWdlcxgCIAEoBRIZChFtYXhfdW5hY2tlZF9ieXRlcxgDIAEoBRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgFIAEoCRIOCgZyZWFkZXIYBiABKAkSDgoGcmVzdW1lGAcgASgIEgwKBGhvbGQYCCABKAgSLAoJaGVhcnRiZWF0GAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEgwKBGZlZWQYCiABKAgSGwoTY2xpZW50X2Fja3Nfb25fcmVhZBgLIAEoCCJcChFTdWJzY3JpYmVSZXNwb25zZRIrCgpkZWxpdmVyaWVzGAEgAygLMhcubWVzc2FnZWJveC52MS5EZWxpdmVyeRIaChJleHBpcmVkX3doaWxlX2F3YXkYAiABKAUiHgoKQWNrUmVxdWVzdBIQCghyZWNlaXB0cxgBIAMoCSI5CgtBY2tSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0InsKDlJlbGVhc2VSZXF1ZXN0EhAKCHJlY2VpcHRzGAEgAygJEg0KBWVycm9yGAIgASgJEigKBWRlbGF5GAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg4KBnJlamVjdBgEIAEoCBIOCgZyZWFkZXIYBSABKAkiPQoPUmVsZWFzZVJlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiSwoNRXh0ZW5kUmVxdWVzdBIQCghyZWNlaXB0cxgBIAMoCRIoCgVsZWFzZRgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiI8Cg5FeHRlbmRSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0ImUKDlJlcXVlc3RSZXF1ZXN0EioKB21lc3NhZ2UYASABKAsyGS5tZXNzYWdlYm94LnYxLk5ld01lc3NhZ2USJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiKCAQoPUmVxdWVzdFJlc3BvbnNlEgoKAmlkGAEgASgJEicKB291dGNvbWUYAiABKA4yFi5tZXNzYWdlYm94LnYxLk91dGNvbWUSKQoIcmVzcG9uc2UYAyABKAsyFy5tZXNzYWdlYm94LnYxLlJlc3BvbnNlEg8KB3JlZnVzYWwYBCABKAkiawoOUmVzcG9uZFJlcXVlc3QSDwoHcmVjZWlwdBgBIAEoCRIrCghyZXNwb25zZRgCIAEoCzIXLm1lc3NhZ2Vib3gudjEuUmVzcG9uc2VIABIRCgdyZWZ1c2FsGAMgASgJSABCCAoGYW5zd2VyIhEKD1Jlc3BvbmRSZXNwb25zZSJJChJHZXRSZXNwb25zZVJlcXVlc3QSCgoCaWQYASABKAkSJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiKGAQoTR2V0UmVzcG9uc2VSZXNwb25zZRIKCgJpZBgBIAEoCRInCgdvdXRjb21lGAIgASgOMhYubWVzc2FnZWJveC52MS5PdXRjb21lEikKCHJlc3BvbnNlGAMgASgLMhcubWVzc2FnZWJveC52MS5SZXNwb25zZRIPCgdyZWZ1c2FsGAQgASgJKpUBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABITCg9PVVRDT01FX1BFTkRJTkcQARIUChBPVVRDT01FX0FOU1dFUkVEEAISEwoPT1VUQ09NRV9SRUZVU0VEEAMSGQoVT1VUQ09NRV9OT1RfUElDS0VEX1VQEAQSFgoST1VUQ09NRV9VTkFOU1dFUkVEEAUynQUKDk1lc3NhZ2VTZXJ2aWNlEj8KBFBvc3QSGi5tZXNzYWdlYm94LnYxLlBvc3RSZXF1ZXN0GhsubWVzc2FnZWJveC52MS5Qb3N0UmVzcG9uc2USPwoEUG9sbBIaLm1lc3NhZ2Vib3gudjEuUG9sbFJlcXVlc3QaGy5tZXNzYWdlYm94LnYxLlBvbGxSZXNwb25zZRJQCglTdWJzY3JpYmUSHy5tZXNzYWdlYm94LnYxLlN1YnNjcmliZVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlN1YnNjcmliZVJlc3BvbnNlMAESPAoDQWNrEhkubWVzc2FnZWJveC52MS5BY2tSZXF1ZXN0GhoubWVzc2FnZWJveC52MS5BY2tSZXNwb25zZRJICgdSZWxlYXNlEh0ubWVzc2FnZWJveC52MS5SZWxlYXNlUmVxdWVzdBoeLm1lc3NhZ2Vib3gudjEuUmVsZWFzZVJlc3BvbnNlEkUKBkV4dGVuZBIcLm1lc3NhZ2Vib3gudjEuRXh0ZW5kUmVxdWVzdBodLm1lc3NhZ2Vib3gudjEuRXh0ZW5kUmVzcG9uc2USSAoHUmVxdWVzdBIdLm1lc3NhZ2Vib3gudjEuUmVxdWVzdFJlcXVlc3QaHi5tZXNzYWdlYm94LnYxLlJlcXVlc3RSZXNwb25zZRJICgdSZXNwb25kEh0ubWVzc2FnZWJveC52MS5SZXNwb25kUmVxdWVzdBoeLm1lc3NhZ2Vib3gudjEuUmVzcG9uZFJlc3BvbnNlElQKC0dldFJlc3BvbnNlEiEubWVzc2FnZWJveC52MS5HZXRSZXNwb25zZVJlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkdldFJlc3BvbnNlUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_duration, file_messagebox_v1_error, file_messagebox_v1_message]);
 
 /**
  * @generated from message messagebox.v1.PostRequest
@@ -65,6 +65,8 @@ export const PostResponseSchema: GenMessage<PostResponse> = /*@__PURE__*/
  */
 export type PostResult = Message<"messagebox.v1.PostResult"> & {
   /**
+   * For a topic or one named endpoint, the message's id. Otherwise the publication's, for RollCall.
+   *
    * @generated from field: string id = 1;
    */
   id: string;
@@ -80,6 +82,20 @@ export type PostResult = Message<"messagebox.v1.PostResult"> & {
    * @generated from field: messagebox.v1.Error error = 3;
    */
   error?: Error | undefined;
+
+  /**
+   * How many feeds got a copy, which may be none. Absent for a topic.
+   *
+   * @generated from field: optional int32 recipients = 4;
+   */
+  recipients?: number | undefined;
+
+  /**
+   * The named endpoints that were not reached, and the others whose feeds refused it; at most 1,000.
+   *
+   * @generated from field: repeated messagebox.v1.Unreached unreached = 5;
+   */
+  unreached: Unreached[];
 };
 
 /**
@@ -88,6 +104,30 @@ export type PostResult = Message<"messagebox.v1.PostResult"> & {
  */
 export const PostResultSchema: GenMessage<PostResult> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_message_service, 2);
+
+/**
+ * @generated from message messagebox.v1.Unreached
+ */
+export type Unreached = Message<"messagebox.v1.Unreached"> & {
+  /**
+   * @generated from field: string endpoint = 1;
+   */
+  endpoint: string;
+
+  /**
+   * NO_ROUTE, MAILBOX_FULL or MISSING_HEADER.
+   *
+   * @generated from field: messagebox.v1.ErrorReason reason = 2;
+   */
+  reason: ErrorReason;
+};
+
+/**
+ * Describes the message messagebox.v1.Unreached.
+ * Use `create(UnreachedSchema)` to create a new message.
+ */
+export const UnreachedSchema: GenMessage<Unreached> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_message_service, 3);
 
 /**
  * @generated from message messagebox.v1.PollRequest
@@ -137,6 +177,8 @@ export type PollRequest = Message<"messagebox.v1.PollRequest"> & {
 
   /**
    * First returns the live leases of `reader` (or else of `owner`), renewed, with the same receipts.
+   * With neither, it returns those in the feed. It ends the reader's older calls, in case they are
+   * dead connections. It looks once: what is assigned to `owner` during the wait needs another call.
    *
    * @generated from field: bool resume = 7;
    */
@@ -148,6 +190,13 @@ export type PollRequest = Message<"messagebox.v1.PollRequest"> & {
    * @generated from field: bool hold = 8;
    */
   hold: boolean;
+
+  /**
+   * Reads the caller's feed, beside or in place of `topics`.
+   *
+   * @generated from field: bool feed = 9;
+   */
+  feed: boolean;
 };
 
 /**
@@ -155,7 +204,7 @@ export type PollRequest = Message<"messagebox.v1.PollRequest"> & {
  * Use `create(PollRequestSchema)` to create a new message.
  */
 export const PollRequestSchema: GenMessage<PollRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 3);
+  messageDesc(file_messagebox_v1_message_service, 4);
 
 /**
  * @generated from message messagebox.v1.PollResponse
@@ -165,6 +214,13 @@ export type PollResponse = Message<"messagebox.v1.PollResponse"> & {
    * @generated from field: repeated messagebox.v1.Delivery deliveries = 1;
    */
   deliveries: Delivery[];
+
+  /**
+   * How many messages have expired in the feed since its endpoint was last told. It is told once.
+   *
+   * @generated from field: int32 expired_while_away = 2;
+   */
+  expiredWhileAway: number;
 };
 
 /**
@@ -172,7 +228,7 @@ export type PollResponse = Message<"messagebox.v1.PollResponse"> & {
  * Use `create(PollResponseSchema)` to create a new message.
  */
 export const PollResponseSchema: GenMessage<PollResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 4);
+  messageDesc(file_messagebox_v1_message_service, 5);
 
 /**
  * Chooses mailboxes and leases as PollRequest does.
@@ -232,6 +288,21 @@ export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
    * @generated from field: google.protobuf.Duration heartbeat = 9;
    */
   heartbeat?: Duration | undefined;
+
+  /**
+   * A device has one stream on its feed: a newer one ends the older, and gets its deliveries at once.
+   *
+   * @generated from field: bool feed = 10;
+   */
+  feed: boolean;
+
+  /**
+   * Where a mailbox acks on read, leaves that ack to the client, and marks the delivery `ack_first`.
+   * Otherwise the stream's cap cannot hold such messages back, and those on their way when it ends are lost.
+   *
+   * @generated from field: bool client_acks_on_read = 11;
+   */
+  clientAcksOnRead: boolean;
 };
 
 /**
@@ -239,7 +310,7 @@ export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
  * Use `create(SubscribeRequestSchema)` to create a new message.
  */
 export const SubscribeRequestSchema: GenMessage<SubscribeRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 5);
+  messageDesc(file_messagebox_v1_message_service, 6);
 
 /**
  * @generated from message messagebox.v1.SubscribeResponse
@@ -249,6 +320,13 @@ export type SubscribeResponse = Message<"messagebox.v1.SubscribeResponse"> & {
    * @generated from field: repeated messagebox.v1.Delivery deliveries = 1;
    */
   deliveries: Delivery[];
+
+  /**
+   * As in PollResponse, in the first frame.
+   *
+   * @generated from field: int32 expired_while_away = 2;
+   */
+  expiredWhileAway: number;
 };
 
 /**
@@ -256,7 +334,7 @@ export type SubscribeResponse = Message<"messagebox.v1.SubscribeResponse"> & {
  * Use `create(SubscribeResponseSchema)` to create a new message.
  */
 export const SubscribeResponseSchema: GenMessage<SubscribeResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 6);
+  messageDesc(file_messagebox_v1_message_service, 7);
 
 /**
  * @generated from message messagebox.v1.AckRequest
@@ -273,7 +351,7 @@ export type AckRequest = Message<"messagebox.v1.AckRequest"> & {
  * Use `create(AckRequestSchema)` to create a new message.
  */
 export const AckRequestSchema: GenMessage<AckRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 7);
+  messageDesc(file_messagebox_v1_message_service, 8);
 
 /**
  * @generated from message messagebox.v1.AckResponse
@@ -290,7 +368,7 @@ export type AckResponse = Message<"messagebox.v1.AckResponse"> & {
  * Use `create(AckResponseSchema)` to create a new message.
  */
 export const AckResponseSchema: GenMessage<AckResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 8);
+  messageDesc(file_messagebox_v1_message_service, 9);
 
 /**
  * @generated from message messagebox.v1.ReleaseRequest
@@ -336,7 +414,7 @@ export type ReleaseRequest = Message<"messagebox.v1.ReleaseRequest"> & {
  * Use `create(ReleaseRequestSchema)` to create a new message.
  */
 export const ReleaseRequestSchema: GenMessage<ReleaseRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 9);
+  messageDesc(file_messagebox_v1_message_service, 10);
 
 /**
  * @generated from message messagebox.v1.ReleaseResponse
@@ -353,7 +431,7 @@ export type ReleaseResponse = Message<"messagebox.v1.ReleaseResponse"> & {
  * Use `create(ReleaseResponseSchema)` to create a new message.
  */
 export const ReleaseResponseSchema: GenMessage<ReleaseResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 10);
+  messageDesc(file_messagebox_v1_message_service, 11);
 
 /**
  * @generated from message messagebox.v1.ExtendRequest
@@ -377,7 +455,7 @@ export type ExtendRequest = Message<"messagebox.v1.ExtendRequest"> & {
  * Use `create(ExtendRequestSchema)` to create a new message.
  */
 export const ExtendRequestSchema: GenMessage<ExtendRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 11);
+  messageDesc(file_messagebox_v1_message_service, 12);
 
 /**
  * @generated from message messagebox.v1.ExtendResponse
@@ -394,14 +472,14 @@ export type ExtendResponse = Message<"messagebox.v1.ExtendResponse"> & {
  * Use `create(ExtendResponseSchema)` to create a new message.
  */
 export const ExtendResponseSchema: GenMessage<ExtendResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 12);
+  messageDesc(file_messagebox_v1_message_service, 13);
 
 /**
  * @generated from message messagebox.v1.RequestRequest
  */
 export type RequestRequest = Message<"messagebox.v1.RequestRequest"> & {
   /**
-   * Its lifetime is the request's deadline. Default: the wait.
+   * For a topic or one named endpoint. Its lifetime is the request's deadline. Default: the wait.
    *
    * @generated from field: messagebox.v1.NewMessage message = 1;
    */
@@ -420,7 +498,7 @@ export type RequestRequest = Message<"messagebox.v1.RequestRequest"> & {
  * Use `create(RequestRequestSchema)` to create a new message.
  */
 export const RequestRequestSchema: GenMessage<RequestRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 13);
+  messageDesc(file_messagebox_v1_message_service, 14);
 
 /**
  * @generated from message messagebox.v1.RequestResponse
@@ -456,7 +534,7 @@ export type RequestResponse = Message<"messagebox.v1.RequestResponse"> & {
  * Use `create(RequestResponseSchema)` to create a new message.
  */
 export const RequestResponseSchema: GenMessage<RequestResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 14);
+  messageDesc(file_messagebox_v1_message_service, 15);
 
 /**
  * @generated from message messagebox.v1.RespondRequest
@@ -492,7 +570,7 @@ export type RespondRequest = Message<"messagebox.v1.RespondRequest"> & {
  * Use `create(RespondRequestSchema)` to create a new message.
  */
 export const RespondRequestSchema: GenMessage<RespondRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 15);
+  messageDesc(file_messagebox_v1_message_service, 16);
 
 /**
  * @generated from message messagebox.v1.RespondResponse
@@ -505,7 +583,7 @@ export type RespondResponse = Message<"messagebox.v1.RespondResponse"> & {
  * Use `create(RespondResponseSchema)` to create a new message.
  */
 export const RespondResponseSchema: GenMessage<RespondResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 16);
+  messageDesc(file_messagebox_v1_message_service, 17);
 
 /**
  * @generated from message messagebox.v1.GetResponseRequest
@@ -529,7 +607,7 @@ export type GetResponseRequest = Message<"messagebox.v1.GetResponseRequest"> & {
  * Use `create(GetResponseRequestSchema)` to create a new message.
  */
 export const GetResponseRequestSchema: GenMessage<GetResponseRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 17);
+  messageDesc(file_messagebox_v1_message_service, 18);
 
 /**
  * As RequestResponse.
@@ -563,7 +641,7 @@ export type GetResponseResponse = Message<"messagebox.v1.GetResponseResponse"> &
  * Use `create(GetResponseResponseSchema)` to create a new message.
  */
 export const GetResponseResponseSchema: GenMessage<GetResponseResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message_service, 18);
+  messageDesc(file_messagebox_v1_message_service, 19);
 
 /**
  * How a request stands.
@@ -685,6 +763,7 @@ export const MessageService: GenService<{
   },
   /**
    * Sets the end of leases anew, counted from now. It revives a lapsed lease if nobody took the message.
+   * The caller must still be allowed to read the mailbox.
    *
    * @generated from rpc messagebox.v1.MessageService.Extend
    */

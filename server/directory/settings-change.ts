@@ -1,0 +1,27 @@
+import { invalid } from "../base/refusal.ts";
+import { checkLabel, checkLimit } from "../mailbox/limits.ts";
+import type { SettingsPatch } from "../mailbox/settings.ts";
+import type { Patch } from "../store/directory-queries.ts";
+
+export function checkRequiredHeaders({ requiredHeaders = [] }: SettingsPatch): void {
+  checkLimit("required headers", requiredHeaders.length, "headersPerMessage");
+  for (const header of requiredHeaders) {
+    if (checkLabel("a header's name", header) === 0) throw invalid("a required header's name must not be empty");
+  }
+}
+
+export function checkFeedSettings(settings: SettingsPatch = {}): SettingsPatch {
+  checkRequiredHeaders(settings);
+  if (settings.readers?.length) throw invalid("a feed has no readers but its endpoint");
+  return settings;
+}
+
+/** For a new record. */
+export function withoutDefaults(settings: SettingsPatch): SettingsPatch {
+  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+}
+
+/** For an update, which leaves the other settings in `field` as they are. */
+export function settingsPaths(field: string, settings: SettingsPatch): Patch {
+  return Object.fromEntries(Object.entries(settings).map(([setting, value]) => [`${field}.${setting}`, value]));
+}

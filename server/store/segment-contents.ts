@@ -1,0 +1,67 @@
+import { groupBy } from "../base/group-by.ts";
+import type { Content } from "../mailbox/message.ts";
+import { type Database, queryLimit } from "./database.ts";
+import type { SegmentDocument, StoredEnvelope } from "./segment-document.ts";
+import { byIds, uncommitted } from "./segment-reads.ts";
+
+/** The messages of a segment from index `from` until before `to`. */
+export interface Slice {
+  readonly segmentId: string;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** The shortest slices that include these messages. */
+export function slicesCovering(messages: readonly { segment: { id: string }; index: number }[]): Slice[] {
+  return [...groupBy(messages, ({ segment }) => segment.id)].map(([segmentId, group]) => {
+    const indexes = group.map(({ index }) => index);
+    return { segmentId, from: Math.min(...indexes), to: Math.max(...indexes) + 1 };
+  });
+}
+
+export interface SliceContents {
+  readonly envelopes: readonly StoredEnvelope[];
+  /** Undefined once the message's content has been dropped. */
+  contentAt(index: number): Content | undefined;
+}
+
+/** Reads many slices in one query, and no more of each document than its slice. */
+export async function readContents(
+  { segments, publications }: Database,
+  slices: readonly Slice[],
+  withBodies: boolean,
+): Promise<Map<string, SliceContents>> {
+  if (slices.length === 0) return new Map();
+  const ids = slices.map(({ segmentId }) => segmentId);
+  const pick = (values: number[]) => ({ $arrayElemAt: [values, { $indexOfArray: [ids, "$_id"] }] });
+  const from = pick(slices.map((slice) => slice.from));
+  const count = pick(slices.map((slice) => slice.to - slice.from));
+  const projection = {
+    envelopes: 1,
+    copyOf: 1,
+    from,
+    headers: { $slice: ["$headers", from, count] },
+    bodies: withBodies ? { $slice: ["$bodies", from, count] } : { $literal: [] },
+  };
+  type Found = Pick<SegmentDocument, "_id" | "envelopes" | "copyOf" | "headers" | "bodies"> & { from: number };
+  const found = await segments
+    .find<Found>(byIds(ids), { projection, hint: "_id_", batchSize: ids.length + 1, ...uncommitted })
+    .toArray();
+  const sharedIds = [...new Set(found.flatMap(({ copyOf }) => (copyOf?.isShared ? copyOf.publicationId : [])))];
+  const sharedFields = { projection: withBodies ? { content: 1 } : { "content.headers": 1 }, ...queryLimit };
+  const sharing =
+    sharedIds.length > 0 ? await publications.find({ _id: { $in: sharedIds } }, sharedFields).toArray() : [];
+  const shared = new Map(sharing.map(({ _id, content }) => [_id, content]));
+  return new Map(
+    found.map(({ _id, envelopes, copyOf, from, headers, bodies }) => {
+      const contentAt = (index: number): Content | undefined => {
+        const kept = headers[index - from];
+        if (!kept) return undefined;
+        if (!copyOf?.isShared) return { headers: kept, body: bodies[index - from] ?? null };
+        const content = shared.get(copyOf.publicationId);
+        return content && { headers: content.headers, body: content.body ?? null };
+      };
+      return [_id, { envelopes, contentAt }];
+    }),
+  );
+}

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { newKey } from "../sdk/node.ts";
 import { openBox } from "./support/box.ts";
 import { SteppedClock } from "./support/stepped-clock.ts";
 import { openStream } from "./support/stream.ts";
@@ -241,7 +242,65 @@ const accountCalls = {
   RevokeKey: { who: byAdmins, request: named(endpointIn) },
 };
 
-const refusals = ["UNAUTHENTICATED", "PERMISSION_DENIED", "WRONG_DIRECTION", "NOT_FOUND", "HELD_BY_OTHER"];
+/** A new device of the site with one message from `helper` in its feed. */
+async function feedIn(site) {
+  const name = await made("CreateEndpoint", "endpoint", { name: newName(), kind: "ENDPOINT_KIND_DEVICE", site });
+  return { name, ...(await helper.send(name, "secret")) };
+}
+const idInFeed = async (site) => ({ ids: [(await feedIn(site)).id] });
+const sitesFeed = async (site) => ({ feeds: [(await feedIn(site)).name] });
+const routeIn = (site) => ({
+  name: newName(),
+  sender: site ? { site } : { kind: "ENDPOINT_KIND_BACKEND" },
+  type: "unused",
+  receiver: { site: site || "lyon" },
+});
+const bySiteAdmins = { lyon: "AM", oslo: "A" };
+const everyEndpoint = { "": "BTLGDEO" };
+
+Object.assign(accountCalls, {
+  CreateEnrollmentCode: { who: { lyon: "AMX", oslo: "AX" }, request: (site) => ({ enrollmentCode: { site } }) },
+  ListEnrollmentCodes: { who: { "": "AMX" } },
+  DeleteEnrollmentCode: {
+    who: bySiteAdmins,
+    request: named((site) => made("CreateEnrollmentCode", "enrollmentCode", { site })),
+  },
+  CreateRoute: { who: { "": "AX", lyon: "AMX", oslo: "AX" }, request: (site) => ({ route: routeIn(site) }) },
+  ListRoutes: { who: { "": "AMX" } },
+  DeleteRoute: { who: byAdmins, request: named((site) => made("CreateRoute", "route", routeIn(site))) },
+  Enroll: {
+    who: { lyon: "AMBTLGDEOXN" },
+    request: async (site) => ({
+      code: (await helper.call("CreateEnrollmentCode", { enrollmentCode: { site } })).code,
+      name: newName(),
+      key: newKey(),
+    }),
+  },
+  RotateOwnKey: { who: { "": "AMBTLGDEOX" }, request: (_, { key }) => ({ key: key.padEnd(32, "x") }) },
+  SetSubscriptions: { who: everyEndpoint },
+  "SetSubscriptions of another": { who: byAdmins, request: async (site) => ({ endpoint: await endpointIn(site) }) },
+  GetSubscriptions: { who: everyEndpoint },
+  "GetSubscriptions of another": { who: byAdmins, request: async (site) => ({ endpoint: await endpointIn(site) }) },
+  Fetch: { who: everyEndpoint },
+  "Poll of its feed": { who: everyEndpoint, request: () => ({ feed: true }) },
+  Confirm: { who: { lyon: "", oslo: "" }, request: idInFeed },
+  RollCall: { who: { lyon: "A" }, request: async (sites) => ({ id: (await helper.post({ sites }, "secret")).id }) },
+  "Post to a feed": {
+    who: { lyon: "AMBTLG", oslo: "AB" },
+    request: async (site) => ({ messages: [{ to: [(await feedIn(site)).name] }] }),
+  },
+  "GetMessage in a feed": { who: bySiteAdmins, request: async (site) => ({ id: (await feedIn(site)).id }) },
+  "ListMessages of a feed": { who: bySiteAdmins, request: async (site) => ({ filter: await sitesFeed(site) }) },
+  "GetStats of a feed": { who: bySiteAdmins, request: sitesFeed },
+  "DeleteMessages in a feed": { who: bySiteAdmins, request: idInFeed },
+  "Assign in a feed": { who: { lyon: "" }, request: async (site) => ({ ...(await idInFeed(site)), owner: "w" }) },
+  "Poll of notices": {
+    who: { "": "ABX", lyon: "AMBTLGX", oslo: "ABX" },
+    request: (site) => ({ topics: [`${prefixOf(site)}$notices`] }),
+  },
+});
+
+const refusals = ["NO_ROUTE", "UNAUTHENTICATED", "PERMISSION_DENIED", "WRONG_DIRECTION", "NOT_FOUND", "HELD_BY_OTHER"];
 
 /** The roles that get through, as letters. Any failure that is not a refusal of access fails the test. */
 async function admitted(attempt) {
@@ -307,7 +366,7 @@ describe("in the account and each site", () => {
     const { who, request = () => ({}) } = accountCalls[name];
     const actual = {};
     for (const site of Object.keys(who))
-      actual[site] = await admitted(async (client) => client.call(name, await request(site)));
+      actual[site] = await admitted(async (client) => client.call(name.split(" ")[0], await request(site, client)));
     expect(actual).toEqual(who);
   });
 });

@@ -86,3 +86,15 @@ test("one topic's backlog does not starve another that is read by the same poll"
   expect([...sites].sort()).toEqual(["lyon", "oslo"]);
   expect(await box.backend.poll(["lyon/picks", "oslo/picks"], { maxMessages: 1000 })).toHaveLength(70);
 });
+
+test("a poll without a wait is never empty while a backlog lasts, however two servers compete", async ({ box }) => {
+  await box.addTopic("picks", "TO_BACKEND");
+  for (const _ of range(400)) await box.device.post("picks", "");
+  const servers = [box.server, await box.addServer()];
+
+  const readers = range(8).map(async (reader) => {
+    const backend = box.client(box.backend.key, { server: servers[reader % 2] });
+    for (const _ of range(40)) expect(await backend.poll("picks")).toHaveLength(1);
+  });
+  await Promise.all(readers);
+});

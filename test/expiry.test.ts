@@ -44,11 +44,12 @@ test("with the TTL monitor off an expired message is neither delivered nor count
   expect(await box.stateOf(id)).toBe("EXPIRED");
   clock.advance("7d");
   await expect(box.admin.getMessage(id)).rejects.toMatchObject(refusal("NOT_FOUND"));
-  expect(await box.database.segments.countDocuments()).toBe(3);
+  const stored = () => box.database.segments.countDocuments({ "envelopes.sender": "scanner" });
+  expect(await stored()).toBe(3);
 
   await box.database.client.db("admin").command({ setParameter: 1, ttlMonitorEnabled: true });
-  await expect.poll(() => box.database.segments.countDocuments()).toBe(2);
-  const left = await collect(box.admin.listMessages({}, { includeBodies: true }));
+  await expect.poll(stored).toBe(2);
+  const left = await collect(box.admin.listMessages({ senders: ["scanner"] }, { includeBodies: true }));
   expect(texts(left.map(({ message }) => message)).sort()).toEqual(["history goes on", "still waiting"]);
 });
 

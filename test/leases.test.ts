@@ -159,3 +159,25 @@ test("a message for a waiting reader is stored already leased, in one write", as
   expect(await waiting).toHaveLength(1);
   await writes.close();
 });
+
+test("a resuming poll ends the reader's older poll, which may be a dead connection", async ({ box }) => {
+  const dead = box.backend.poll("picks", { reader: "r", wait: "5m" });
+  await box.readers(1);
+  const retry = box
+    .client(box.backend.key, { server: await box.addServer() })
+    .poll("picks", { reader: "r", resume: true, wait: "5m" });
+
+  expect(await dead).toEqual([]);
+  await box.device.post("picks", "4711");
+  expect(await retry).toMatchObject([{ body: "4711" }]);
+});
+
+test("a reader that was taken off a topic cannot revive its lapsed lease", async ({ box, clock }) => {
+  await box.device.post("picks", "4711");
+  const [delivery] = await box.backend.poll("picks");
+  clock.advance("60s");
+  await box.updateTopic("picks", { readers: ["admin"] });
+
+  await expect(delivery.extend("12h")).rejects.toMatchObject(refusal("PERMISSION_DENIED"));
+  expect(await box.stateOf(delivery.id)).toBe("READY");
+});

@@ -50,6 +50,10 @@ const uses = {
     async (box, count) =>
       box.backend.call("Ack", { receipts: new Array(count).fill((await poll(box, {})).deliveries[0].receipt) }),
   ],
+  tagsPerSubscriptionList: [
+    (box, count) =>
+      box.device.call("SetSubscriptions", { subscriptions: [{ type: "t", tags: range(count).map(String) }] }),
+  ],
   unackedMessages: [(box, count) => subscribe(box, { maxUnackedMessages: count })],
   unackedBytes: [(box, bytes) => subscribe(box, { maxUnackedBytes: bytes })],
   waitMs: [(box, ms) => poll(box, { wait: seconds(ms) })],
@@ -64,9 +68,13 @@ const uses = {
   ],
 };
 
-/** Those that cut short or need a minimum are tested by name below, and the topic limit with the topics. */
+/** Tested by name below, or with the topics, addressing and enrolment. */
 const testedApart = [
   "topicsPerAccount",
+  "routesPerAccount",
+  "recipientsPerPublication",
+  "unknownCodesPerMinute",
+  "keylessCallBytes",
   "callBytes",
   "fieldsPerCall",
   "replyBytes",

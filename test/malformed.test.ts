@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
-import { AdminService, MailboxService, MessageService } from "../sdk/node.ts";
+import { AdminService, EndpointService, MailboxService, MessageService } from "../sdk/node.ts";
 import { callJson, dropDatabase, newDatabaseUri, range } from "./support/box.ts";
 import { anyPorts, runCli } from "./support/cli.ts";
 
@@ -136,7 +136,7 @@ test("a request of millions of empty items is refused before they are decoded", 
 });
 
 test("random bytes to any call get an answer, and never a fault", async () => {
-  const paths = [MessageService, MailboxService, AdminService].flatMap(({ typeName, methods }) =>
+  const paths = [MessageService, MailboxService, EndpointService, AdminService].flatMap(({ typeName, methods }) =>
     methods.map(({ name }) => `/${typeName}/${name}`),
   );
   const field = fc

@@ -134,3 +134,19 @@ test("owners are listed by page, with the topics where they hold something now",
   ]);
   expect((await box.backend.call("ListOwners", { topics: ["lyon/jobs"] })).owners).toHaveLength(2);
 });
+
+test("a device cannot post under another endpoint's label, or learn by assigning who holds a message", async ({
+  box,
+}) => {
+  await box.addTopic("picks", "TO_BACKEND");
+  await box.addTopic("jobs", "TO_DEVICE");
+  await box.addEndpoint("van", "DEVICE", { site: "oslo" });
+  const { id } = await box.backend.post("jobs", "", { owner: "night shift", ownerEndpoint: "van" });
+
+  await expect(box.device.post("picks", "", { owner: "W", ownerEndpoint: "erp" })).rejects.toMatchObject(
+    refusal("PERMISSION_DENIED"),
+  );
+  await expect(box.device.call("Assign", { ids: [id], owner: "W" })).rejects.toThrow(
+    /^the message is not ready to be assigned$/,
+  );
+});

@@ -133,3 +133,23 @@ test("the SDK's own retries store each message once", async ({ box }) => {
   expect(await box.backend.poll("picks", { maxMessages: 1000 })).toMatchObject(posted.map(({ id }) => ({ id })));
   expect(posted.filter(({ duplicate }) => duplicate)).toEqual([]);
 });
+
+test("a repeated batch doubles nothing when an item that was refused now passes", async ({ box }) => {
+  await box.addTopic("jobs", "TO_DEVICE");
+  const messages = [{ text: "a" }, { text: "b", owner: "W", ownerEndpoint: "relief" }, { text: "c" }];
+  const request = { key: "batch-1", messages: messages.map((message) => ({ topic: "jobs", ...message })) };
+  await box.backend.call("Post", request);
+
+  await box.addEndpoint("relief", "DEVICE", { site: "lyon" });
+  const { results } = await box.backend.call("Post", request);
+  expect(results.map(({ duplicate, error }) => error ?? duplicate)).toEqual([true, undefined, true]);
+});
+
+test("a misuse of a key does not spoil a true repeat of it in the same call", async ({ box }) => {
+  const { id } = await box.device.post("picks", "first", { key: "1" });
+
+  const { results } = await box.device.call("Post", {
+    messages: ["other", "first"].map((text) => ({ topic: "picks", key: "1", text })),
+  });
+  expect(results).toMatchObject([{ error: { reason: "ERROR_REASON_KEY_REUSED" } }, { id, duplicate: true }]);
+});

@@ -51,6 +51,7 @@ test("a refusal and a rejection both reach the requester as refused, with the re
     const asking = box.device.request("stock", "A-1").catch((error) => error);
     const request = await take(box);
     await request[verb]("no such article");
+    await expect(request.respond("second thoughts")).rejects.toThrow(/another response|is dead/);
     expect(await asking).toBeInstanceOf(RequestError);
     expect(await asking).toMatchObject({
       id: request.id,

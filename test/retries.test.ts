@@ -200,3 +200,13 @@ test("the depth limit refuses new posts and drops nothing, and makes room as mes
     1, 2, 3, 4, 6, 7, 8, 9, 11, 12,
   ]);
 });
+
+test("a deep topic that was full accepts posts again once it is purged", async ({ box, clock }) => {
+  await box.addTopic("picks", "TO_BACKEND", { maxDepth: 100_001 });
+  for (const count of [50_000, 50_001]) await Promise.all(range(count).map(() => box.device.post("picks", "")));
+  await expect(box.device.post("picks", "")).rejects.toMatchObject(refusal("MAILBOX_FULL"));
+
+  await box.admin.call("PurgeTopic", { name: "picks" });
+  clock.advance("10s");
+  await box.device.post("picks", "");
+});

@@ -1,8 +1,9 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { expect } from "vitest";
 import { connect, MessageboxError, MessageState } from "../sdk/node.ts";
-import { deferred, range, refusal, test, texts } from "./support/box.ts";
+import { deferred, protocols, range, refusal, test, texts } from "./support/box.ts";
 import { startProxy } from "./support/proxy.ts";
+import { openStream } from "./support/stream.ts";
 
 test.beforeEach(({ box }) => box.addTopic("picks", "TO_BACKEND").then(() => {}));
 
@@ -99,21 +100,71 @@ test("stopping lets running handlers finish, and releases the rest at once with 
   expect(await box.statsOf("picks")).toMatchObject({ ready: 8, leased: 0, lastHour: { acked: 2n, failed: 0n } });
 });
 
-test("stopping still handles what was acked on read", async ({ box }) => {
+test("where a topic acks on read, each message is acked just before its handler, so stopping loses none", async ({
+  box,
+}) => {
   await box.updateTopic("picks", { ackMode: "ACK_MODE_ON_READ" });
-  await post(box, 3);
-  const [handled, finish] = [[], deferred()];
-  const worker = box.backend.subscribe("picks", (delivery) => handled.push(delivery.json()) && finish, {
-    concurrency: 1,
-    maxUnacked: 3,
-  });
-  await expect.poll(() => handled).toEqual([0]);
+  await post(box, 500);
+  const [states, finish] = [[], deferred()];
+  const handler = async ({ id }) => states.push(await box.stateOf(id)) && finish;
+  const worker = box.backend.subscribe("picks", handler, { concurrency: 2 });
+  await expect.poll(() => states).toEqual(["ACKED", "ACKED"]);
 
   const stopping = worker.stop();
   finish.resolve();
   await stopping;
-  expect(handled).toEqual([0, 1, 2]);
+  expect(await box.statsOf("picks")).toMatchObject({ ready: 498, leased: 0 });
 });
+
+test("a waiting message whose lease has run out is handled only if the server still grants it", async ({
+  box,
+  clock,
+}) => {
+  await post(box, 2);
+  const [handled, errors, finish] = [[], [], deferred()];
+  const options = { concurrency: 1, lease: "1s", renewFor: 0, onError: ({ reason }) => errors.push(reason) };
+  box.backend.subscribe("picks", (delivery) => handled.push(delivery.json()) && finish, options);
+  await expect.poll(() => handled).toEqual([0]);
+  const leasedAt = performance.now();
+
+  await box.updateTopic("picks", { paused: true });
+  clock.advance("1s");
+  await box.admin.mailbox.deleteMessages({ filter: { topics: ["picks"] }, all: true });
+  // The SDK goes by its own clock, on which the lease must end too.
+  await expect.poll(() => performance.now() - leasedAt).toBeGreaterThan(1000);
+  finish.resolve();
+  await expect.poll(() => errors).toEqual(["WRONG_STATE", "WRONG_STATE"]);
+  expect(handled).toEqual([0]);
+});
+
+test("a subscription outlives the late arrival of a request that it had given up", async ({ box }) => {
+  const proxy = await startProxy(box.server.httpUrl);
+  proxy.repliesToLose = 1;
+  const arrived = deferred();
+  const backend = box.client(box.backend.key, { protocol: "grpc-web", url: proxy.url });
+  await backend.subscribe("picks", arrived.resolve, { reader: "r" }).ready;
+
+  (await openStream(box.generatedClient(box.backend.key), { topics: ["picks"], reader: "r" })).close();
+  await post(box, 1);
+  expect(await arrived).toMatchObject({ body: "0" });
+});
+
+test.for(protocols)(
+  "over %s, a value that cannot be sent fails alone, at once, as invalid",
+  async (protocol, { box }) => {
+    const [device, backend] = [box.device, box.backend].map(({ key }) => box.client(key, { protocol }));
+    const calls = [
+      device.post("picks", "half \ud83d"),
+      device.post("picks", "", { lifetime: Number.MAX_SAFE_INTEGER }),
+      backend.poll("picks", { maxMessages: 1.5 }),
+      device.post("picks", "whole"),
+    ];
+
+    const reasons = (await Promise.allSettled(calls)).map(({ reason }) => reason?.reason);
+    expect(reasons).toEqual(["INVALID_ARGUMENT", "INVALID_ARGUMENT", "INVALID_ARGUMENT", undefined]);
+    await (await backend.poll("picks"))[0].release({ error: `${"x".repeat(255)}🚚` });
+  },
+);
 
 test("the lease of a slow handler is renewed", async ({ box, clock }) => {
   const [{ id }] = await post(box, 1);

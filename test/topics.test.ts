@@ -22,6 +22,7 @@ test("a topic shows the settings in force, and an update changes only what it se
     paused: false,
     requiredHeaders: ["job"],
     maxDepth: 10_000_000,
+    warnAtPercent: 75,
   });
 
   await box.updateTopic(topic.name, { lease: "5s", keepExpiredBodies: false });
@@ -163,7 +164,7 @@ test("a route is handed to another device with its waiting messages, and with th
 test("an unknown topic is refused, unless the account lets back-ends create one by posting", async ({ box }) => {
   await expect(box.backend.post("jobs", "1")).rejects.toMatchObject(refusal("NOT_FOUND", '"jobs"'));
   await box.admin.call("UpdateAccount", { account: { createTopicsOnPost: true } });
-  expect(await box.admin.call("GetAccount")).toEqual({ account: { name: "acme", createTopicsOnPost: true } });
+  expect(await box.admin.call("GetAccount")).toMatchObject({ account: { name: "acme", createTopicsOnPost: true } });
 
   const elsewhere = box.client(box.backend.key, { server: await box.addServer() });
   await Promise.all([box.backend.post("jobs", "1"), elsewhere.post("jobs", "2")]);

@@ -5,6 +5,7 @@ import { Argument, Command } from "commander";
 import { scratchFolder } from "../support/cli.ts";
 import { calls } from "./calls.ts";
 import { claims } from "./claims.ts";
+import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
 import { startRabbitmq } from "./rabbitmq.ts";
 import { versus } from "./versus.ts";
@@ -12,6 +13,7 @@ import { versus } from "./versus.ts";
 const suites = {
   versus: async (messagebox) => versus(messagebox, await startRabbitmq(join(folder, "rabbitmq"), onStop), 5),
   calls,
+  fleet: (messagebox) => fleet(messagebox, 10_000),
   claims: (messagebox) => claims(messagebox, 1_000_000),
 };
 const suite = new Argument("[suites...]").choices(Object.keys(suites)).default(["versus"]);

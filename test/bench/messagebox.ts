@@ -40,5 +40,5 @@ export async function startMessagebox(folder, onStop) {
     };
   }
 
-  return { name: "Messagebox", open, admin, client, createTopic };
+  return { name: "Messagebox", open, urls, admin, client, createTopic };
 }

@@ -4,7 +4,7 @@ import { createConnectTransport, createGrpcTransport, createGrpcWebTransport } f
 import { MongoClient } from "mongodb";
 import { pino } from "pino";
 import { test as base, expect, inject } from "vitest";
-import { AdminService, connect, MailboxService, MessageService } from "../../sdk/node.ts";
+import { AdminService, connect, EndpointService, MailboxService, MessageService } from "../../sdk/node.ts";
 import { createAccount } from "../../server/directory/accounts.ts";
 import { startServer } from "../../server/start.ts";
 import { SteppedClock } from "./stepped-clock.ts";
@@ -23,7 +23,7 @@ export async function dropDatabase(uri) {
 
 /** A call as curl would make it. A refusal throws, with the error's reason. */
 export async function callJson(server, key, name, request = {}) {
-  const service = [MessageService, MailboxService, AdminService].find(({ methods }) =>
+  const service = [MessageService, MailboxService, EndpointService, AdminService].find(({ methods }) =>
     methods.some((each) => each.name === name),
   );
   const response = await fetch(`${server.httpUrl}/${service.typeName}/${name}`, {
@@ -112,6 +112,10 @@ export async function openBox({ clock, mongodbUri = newDatabaseUri(), ...serverO
 
     updateTopic(name, settings, updateMask) {
       return box.admin.call("UpdateTopic", { topic: { name, settings }, updateMask });
+    },
+
+    updateFeed(name, feedSettings) {
+      return box.admin.call("UpdateEndpoint", { endpoint: { name, feedSettings } });
     },
 
     async stateOf(id) {

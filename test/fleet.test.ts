@@ -1,0 +1,130 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { rm } from "node:fs/promises";
+import { connect as connectHttp2 } from "node:http2";
+import { create, toBinary } from "@bufbuild/protobuf";
+import { expect, onTestFinished } from "vitest";
+import { feed, MessageService } from "../sdk/node.ts";
+import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
+import { inParallel } from "./bench/measure.ts";
+import { newDatabaseUri, openBox, range, test } from "./support/box.ts";
+import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
+import { addFleet } from "./support/fleet.ts";
+import { SteppedClock } from "./support/stepped-clock.ts";
+
+const fleet = 10_000;
+
+/** How many feeds have each number of messages. */
+function feedsByCopies({ database }) {
+  const perFeed = { $group: { _id: "$mailbox", copies: { $sum: { $size: "$sizes" } } } };
+  return database.segments.aggregate([perFeed, { $sortByCount: "$copies" }]).toArray();
+}
+
+test.for(["retried", "left alone"])(
+  "a publication to 10,000 feeds, its server killed midway and then %s, ends with one copy in each",
+  async (sequel, { box, clock }) => {
+    await addFleet(box.database, fleet);
+    const doomed = runCli(["serve", ...anyPorts], { MESSAGEBOX_MONGODB_URI: box.mongodbUri });
+    onTestFinished(() => doomed.stop().then(() => {}));
+    const publish = (server) =>
+      box.client(box.backend.key, { server, retryFor: 0 }).post({ sites: "oslo" }, "recall", { key: "k" });
+
+    const cutOff = publish(await doomed.serving()).catch(({ reason }) => reason);
+    await expect.poll(() => box.database.segments.countDocuments()).toBeGreaterThan(0);
+    await doomed.stop("SIGKILL");
+    expect(await cutOff).toBe("UNAVAILABLE");
+    expect(await box.database.segments.countDocuments()).toBeLessThan(fleet);
+
+    if (sequel === "retried") {
+      expect(await publish(box.server)).toMatchObject({ duplicate: true, recipients: fleet });
+    } else {
+      clock.advance("10m");
+      await expect.poll(() => box.database.publications.findOne()).toMatchObject({ isComplete: true });
+    }
+    expect(await feedsByCopies(box)).toEqual([{ _id: 1, count: fleet }]);
+  },
+);
+
+test("a 1 MiB publication to 10,000 feeds adds megabytes to the database, not gigabytes", async ({ box }) => {
+  const keys = await addFleet(box.database, fleet);
+  const dataSize = async () => (await box.database.db.stats()).dataSize;
+  const [before, body] = [await dataSize(), randomBytes(1 << 20)];
+
+  const { id } = await box.backend.post({ sites: "oslo" }, body);
+  expect((await dataSize()) - before).toBeLessThan(15 << 20);
+  const [copy] = await box.client(keys.at(-1)).poll(feed);
+  expect(body.equals(copy.bytes())).toBe(true);
+  await copy.ack();
+  expect(await box.backend.mailbox.rollCall({ id })).toMatchObject({ acked: 1, waiting: fleet - 1 });
+});
+
+test("from 100 to 10,000 idle subscribed devices, collections, change streams, connections and queries stay constant", async () => {
+  // Its own mongod, whose counters no other test moves.
+  const folder = await scratchFolder();
+  const mongodb = await startLocalMongodb(folder);
+  const clock = new SteppedClock();
+  const box = await openBox({ clock, mongodbUri: newDatabaseUri(mongodb.uri) });
+  const sessions = range(20).map(() => connectHttp2(box.server.grpcUrl));
+  onTestFinished(async () => {
+    for (const session of sessions) session.destroy();
+    await box.close().then(mongodb.stop);
+    await rm(folder, { recursive: true });
+  });
+  const { db, client } = box.database;
+  const { input } = MessageService.method.subscribe;
+  const request = toBinary(input, create(input, { feed: true }));
+
+  async function subscribe(count, from) {
+    const keys = await addFleet(box.database, count, "oslo", from);
+    await inParallel(count, 200, async (number) => {
+      const headers = {
+        ":method": "POST",
+        ":path": "/messagebox.v1.MessageService/Subscribe",
+        "content-type": "application/grpc",
+      };
+      const stream = sessions[number % 20]
+        .request({ ...headers, authorization: `Bearer ${keys[number]}` })
+        .on("error", () => {});
+      await once(stream.end(Buffer.concat([Buffer.of(0, 0, 0, 0, request.length), request])), "data");
+    });
+    await box.readers(from + count);
+    await box.admin.call("ListEndpoints", { pageSize: 1 });
+  }
+
+  async function costOfAnIdleMinute() {
+    const timers = clock.timers;
+    const operations = async () => {
+      const { query, insert, update, delete: removal, command } = (await db.admin().serverStatus()).opcounters;
+      return query + insert + update + removal + command;
+    };
+    const before = await operations();
+    for (const _ of range(60)) {
+      clock.advance("1s");
+      // Each task sets its next timer when its run is over.
+      await expect.poll(() => clock.timers, { interval: 1 }).toBe(timers);
+    }
+    const streams = [
+      { $currentOp: { idleCursors: true } },
+      { $match: { "cursor.tailable": true } },
+      { $group: { _id: "$cursor.cursorId" } },
+    ];
+    return {
+      operations: (await operations()) - before,
+      collections: (await db.collections()).length,
+      changeStreams: (await client.db("admin").aggregate(streams, { readConcern: "local" }).toArray()).length,
+      connections: (await db.admin().serverStatus()).connections.current,
+    };
+  }
+
+  await subscribe(100, 0);
+  // Past the follow-ups of the set-up, which would count against the small fleet.
+  await costOfAnIdleMinute();
+  const small = await costOfAnIdleMinute();
+  await subscribe(fleet - 100, 100);
+  const large = await costOfAnIdleMinute();
+
+  expect(large).toMatchObject({ collections: small.collections, changeStreams: 1 });
+  // The driver's own heartbeats go by real time, and its pool fills up to 16 under a burst.
+  expect(large.operations).toBeLessThanOrEqual(small.operations + 20);
+  expect(Math.max(small.connections, large.connections)).toBeLessThanOrEqual(16 + 4);
+});

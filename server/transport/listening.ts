@@ -47,7 +47,11 @@ export async function listen(
       const closed = once(server, "close");
       server.close();
       // Repeated, for connections that are busy or still in their handshake now.
-      const ending = setInterval(endConnections, 20);
+      const ending = setInterval(() => {
+        endConnections();
+        // Browsers open spare connections, which Node does not count as idle.
+        for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+      }, 20);
       const cut = setTimeout(() => {
         for (const socket of sockets) socket.destroy();
       }, drainMs);

@@ -1,4 +1,4 @@
-import { exec } from "node:child_process";
+import { exec, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
@@ -11,7 +11,7 @@ import { connect } from "../sdk/node.ts";
 import { findMongod } from "../server/cli/local-mongodb/find-mongod.ts";
 import { spawnGuarded } from "../server/cli/local-mongodb/guard.ts";
 import { callJson, dropDatabase, newDatabaseUri, range } from "./support/box.ts";
-import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
+import { anyPorts, root, runCli, scratchFolder } from "./support/cli.ts";
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
@@ -83,6 +83,21 @@ test("the local MongoDB wants its password, belongs to one server, and does not 
   expect(rival).toMatchObject({ code: 1, stderr: expect.stringContaining("Another server is using") });
   await server.stop("SIGKILL");
   await expect.poll(() => isRunning(mongod)).toBe(false);
+});
+
+test("SIGTERM to npm start stops the server and its MongoDB", async ({ folder }) => {
+  const npm = spawn("npm", ["start", "--ignore-scripts", "--", "--data-dir", folder, ...anyPorts], {
+    cwd: root,
+    env: { ...process.env, MESSAGEBOX_MONGODB_URI: "" },
+  });
+  let printed = "";
+  for (const stream of [npm.stdout, npm.stderr]) stream.on("data", (chunk) => (printed += chunk));
+  await expect.poll(() => printed).toContain("Messagebox is ready");
+
+  npm.kill();
+  await once(npm, "close");
+  expect(printed).toContain('"stopped"');
+  expect(isRunning(await mongodPidIn(folder))).toBe(false);
 });
 
 test("dev ends with mongod's last lines if that dies, or cannot start", async ({ folder }) => {

@@ -1,15 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { connect as connectHttp2 } from "node:http2";
-import { create, toBinary } from "@bufbuild/protobuf";
 import { expect, onTestFinished } from "vitest";
-import { feed, MessageService } from "../sdk/node.ts";
+import { feed } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
 import { inParallel } from "./bench/measure.ts";
 import { newDatabaseUri, openBox, range, test } from "./support/box.ts";
 import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
-import { addFleet } from "./support/fleet.ts";
+import { addFleet, subscribeToFeed } from "./support/fleet.ts";
 import { SteppedClock } from "./support/stepped-clock.ts";
 
 const fleet = 10_000;
@@ -58,6 +56,27 @@ test("a 1 MiB publication to 10,000 feeds adds megabytes to the database, not gi
   expect(await box.backend.mailbox.rollCall({ id })).toMatchObject({ acked: 1, waiting: fleet - 1 });
 });
 
+test("large replies take turns, so readers that do not read hold back memory and not the others", async ({
+  box,
+  clock,
+}) => {
+  const keys = await addFleet(box.database, 100);
+  const session = connectHttp2(box.server.grpcUrl);
+  const streams = await Promise.all(keys.map((key) => subscribeToFeed(session, key)));
+  for (const stream of streams) stream.pause();
+  const sent = () => box.server.engine.watch.size;
+
+  await box.backend.post({ sites: "oslo" }, randomBytes(1 << 20));
+  await expect.poll(sent).toBe(64);
+  await box.backend.send("scanner", "small");
+  expect(await box.device.poll(feed)).toHaveLength(1);
+  expect(sent()).toBe(64);
+
+  clock.advance("10s");
+  await expect.poll(sent).toBe(100);
+  session.destroy();
+});
+
 test("from 100 to 10,000 idle subscribed devices, collections, change streams, connections and queries stay constant", async () => {
   // Its own mongod, whose counters no other test moves.
   const folder = await scratchFolder();
@@ -71,22 +90,10 @@ test("from 100 to 10,000 idle subscribed devices, collections, change streams, c
     await rm(folder, { recursive: true });
   });
   const { db, client } = box.database;
-  const { input } = MessageService.method.subscribe;
-  const request = toBinary(input, create(input, { feed: true }));
 
   async function subscribe(count, from) {
     const keys = await addFleet(box.database, count, "oslo", from);
-    await inParallel(count, 200, async (number) => {
-      const headers = {
-        ":method": "POST",
-        ":path": "/messagebox.v1.MessageService/Subscribe",
-        "content-type": "application/grpc",
-      };
-      const stream = sessions[number % 20]
-        .request({ ...headers, authorization: `Bearer ${keys[number]}` })
-        .on("error", () => {});
-      await once(stream.end(Buffer.concat([Buffer.of(0, 0, 0, 0, request.length), request])), "data");
-    });
+    await inParallel(count, 200, (number) => subscribeToFeed(sessions[number % 20], keys[number]));
     await box.readers(from + count);
     await box.admin.call("ListEndpoints", { pageSize: 1 });
   }

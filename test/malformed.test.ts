@@ -82,6 +82,10 @@ test("bytes that are no protocol at all are turned away on both ports", async ()
   expect(await overSocket(urls.grpcUrl, "GET / HTTP/1.1\r\nHost: x\r\n\r\n")).not.toMatch(/^HTTP/);
 });
 
+test("curl's default content type gets a reply that names the right one", async () => {
+  expect(await overHttp(post, "application/x-www-form-urlencoded", "{}")).toMatch(/^415 .*application\/json/);
+});
+
 test("a caller without a key is refused before its body has arrived", async () => {
   const head = `POST ${post} HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: 8000000\r\n\r\n{`;
   expect(await overSocket(urls.httpUrl, head)).toMatch(/^HTTP\/1.1 401/);

@@ -42,6 +42,7 @@ test("a foreign gRPC client finds the calls by reflection, with a key, and posts
     '{"messages":[{"topic":"picks","text":"hi","lifetime":"5s"}]}',
   );
   expect(await box.backend.poll("picks")).toMatchObject([{ body: "hi" }]);
+  expect(await bufCurl(server, device.key, "/grpc.health.v1.Health/Check")).toContain("SERVING");
   await expect(bufCurl(server, "wrong", "", "--list-methods")).rejects.toThrow("not authenticated");
 });
 

@@ -14,6 +14,7 @@ import { reconcile } from "./reconcile.ts";
 import { SegmentEditor } from "./segment-editor.ts";
 import { SegmentInserter } from "./segment-inserter.ts";
 import { SegmentWatch } from "./segment-watch.ts";
+import { SendQueue } from "./send-queue.ts";
 import { StreamRegistry } from "./stream-registry.ts";
 import { TrafficMeter } from "./traffic-meter.ts";
 
@@ -30,6 +31,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
     inserter: new SegmentInserter(writing, dispatcher, onCommit),
     watch: new SegmentWatch(basics),
     streams: new StreamRegistry(directory),
+    sendQueue: new SendQueue(clock),
     depth: new DepthGauge(writing),
     traffic: new TrafficMeter(basics),
     losses: new LossCounter(writing),

@@ -5,6 +5,7 @@ import type { Presence } from "./presence.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { SegmentInserter } from "./segment-inserter.ts";
 import type { SegmentWatch } from "./segment-watch.ts";
+import type { SendQueue } from "./send-queue.ts";
 import type { StreamRegistry } from "./stream-registry.ts";
 import type { TrafficMeter } from "./traffic-meter.ts";
 
@@ -14,6 +15,7 @@ export interface Engine extends Writing {
   readonly dispatcher: Dispatcher;
   readonly watch: SegmentWatch;
   readonly streams: StreamRegistry;
+  readonly sendQueue: SendQueue;
   readonly depth: DepthGauge;
   readonly traffic: TrafficMeter;
   readonly losses: LossCounter;

@@ -19,7 +19,7 @@ export async function poll(
   options: PollOptions,
   signal: AbortSignal,
 ): Promise<Leased[]> {
-  const { clock, dispatcher } = engine;
+  const { clock, dispatcher, sendQueue } = engine;
   const until = clock.now() + options.waitMs;
   const reader = await openReader(engine, caller, options, signal);
   reader.onRoom = () => dispatcher.fillSoon(reader);
@@ -38,6 +38,8 @@ export async function poll(
       while (!reader.closed && reader.hasReservations) await reader.bell.wait(clock, clock.now() + limits.waitMs);
     } while (hadReservations && !reader.hasDeliveries && !reader.closed);
 
+    signal.addEventListener("abort", () => sendQueue.leave(reader));
+    while (!reader.closed && !sendQueue.maySend(reader)) await reader.bell.wait(clock, clock.now() + limits.waitMs);
     if (reader.closed instanceof Refusal && reader.closed.reason === "SUPERSEDED") return [];
     if (reader.closed) throw reader.closed;
     return await reader.nextFrame();

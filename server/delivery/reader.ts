@@ -72,6 +72,15 @@ export class Reader {
     return this.#outbox.length > 0;
   }
 
+  /** Whether the outbox holds at least this much. */
+  hasWaiting(bytes: number): boolean {
+    let sum = 0;
+    return this.#outbox.some((message) => {
+      sum += sizeOf(message);
+      return sum >= bytes;
+    });
+  }
+
   leaseStep({ settings }: Mailbox): Step {
     // A lease that only bridges to an ack on read must be able to lapse.
     const durationMs = (settings.ackOnRead ? undefined : this.options.leaseMs) ?? settings.leaseMs;

@@ -23,10 +23,11 @@ export async function* subscribe(
   options: SubscribeOptions,
   signal: AbortSignal,
 ): AsyncGenerator<Leased[]> {
-  const { clock } = engine;
+  const { clock, sendQueue } = engine;
   const reader = await openReader(engine, caller, options, signal);
   const holdings = new Holdings(engine.watch, reader);
   reader.whenClosed(() => holdings.clear());
+  reader.whenClosed(() => sendQueue.leave(reader));
   try {
     // A device is one program, so an older stream on its feed is one that a restart or a dead zone left behind.
     const takesOver = options.feed && caller.identity.kind === "device" ? caller.identity._id : undefined;
@@ -35,16 +36,18 @@ export async function* subscribe(
     start(engine, reader, resumption).catch((error: unknown) => reader.close(asError(error)));
 
     for (let heartbeatAt = 0; !reader.closed; ) {
-      if (!reader.hasDeliveries && clock.now() < heartbeatAt) {
+      const maySend = reader.hasDeliveries && sendQueue.maySend(reader);
+      if (!maySend && clock.now() < heartbeatAt) {
         await reader.bell.wait(clock, heartbeatAt);
         // A commit's replies go out first, since posters wait for them before they send more.
         await setImmediate();
         continue;
       }
-      const frame = await reader.nextFrame();
+      const frame = maySend ? await reader.nextFrame() : [];
       holdings.add(frame);
       heartbeatAt = clock.now() + options.heartbeatMs;
       yield frame;
+      if (maySend) sendQueue.leave(reader);
     }
     throw reader.closed;
   } finally {

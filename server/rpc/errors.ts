@@ -54,7 +54,7 @@ function toRefusal(error: unknown): Refusal {
     : new Refusal("INTERNAL", "internal error");
 }
 
-export function toWireError(error: unknown): WireError {
+function toWireError(error: unknown): WireError {
   const { reason, message } = toRefusal(error);
   return create(ErrorSchema, { reason: ErrorReason[reason], message, retryable: retryable.has(reason) });
 }

@@ -10,7 +10,7 @@ import type { Caller } from "../directory/account.ts";
 
 export interface Call {
   readonly caller: Caller;
-  /** Fires when the client leaves or the server drains. */
+  /** Fires when the client leaves or the server drains, and once the reply has left. */
   readonly signal: AbortSignal;
   /** For a fault that fails one item of a batch, and so is not thrown. */
   logFault(fault: Error): void;

@@ -1,5 +1,7 @@
+import { LRUCache } from "lru-cache";
 import { type Collection, type Db, MongoClient } from "mongodb";
-import { second } from "../base/clock.ts";
+import { minute, second } from "../base/clock.ts";
+import type { Content } from "../mailbox/message.ts";
 import type { AlertDocument } from "./alert-document.ts";
 import type { ChangeDocument, FollowUpDocument } from "./change-documents.ts";
 import type {
@@ -33,6 +35,8 @@ export interface Database {
   readonly followUps: Collection<FollowUpDocument>;
   readonly segments: Collection<SegmentDocument>;
   readonly publications: Collection<PublicationDocument>;
+  /** By publication id. It never changes, so all who read one at the same time share one copy. */
+  readonly sharedContents: LRUCache<string, Content>;
   readonly alerts: Collection<AlertDocument>;
   readonly traffic: Collection<TrafficDocument>;
 }
@@ -53,6 +57,7 @@ export function createDatabase(uri: string): Database {
   });
   // The driver's default name, for a URI that gives none.
   const db = client.db(client.options.dbName === "test" ? "messagebox" : undefined);
+  const publications = db.collection<PublicationDocument>("publications");
   return {
     client,
     db,
@@ -67,7 +72,15 @@ export function createDatabase(uri: string): Database {
     changes: db.collection("changes"),
     followUps: db.collection("followUps"),
     segments: db.collection("segments"),
-    publications: db.collection("publications"),
+    publications,
+    sharedContents: new LRUCache({
+      max: 64,
+      ttl: minute,
+      ttlAutopurge: true,
+      ignoreFetchAbort: true,
+      fetchMethod: async (_id) =>
+        (await publications.findOne({ _id }, { projection: { content: 1 }, ...queryLimit }))?.content,
+    }),
     alerts: db.collection("alerts"),
     traffic: db.collection("traffic"),
   };

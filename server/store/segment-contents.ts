@@ -1,6 +1,6 @@
 import { groupBy } from "../base/group-by.ts";
 import type { Content } from "../mailbox/message.ts";
-import { type Database, queryLimit } from "./database.ts";
+import type { Database } from "./database.ts";
 import type { SegmentDocument, StoredEnvelope } from "./segment-document.ts";
 import { byIds, uncommitted } from "./segment-reads.ts";
 
@@ -27,7 +27,7 @@ export interface SliceContents {
 
 /** Reads many slices in one query, and no more of each document than its slice. */
 export async function readContents(
-  { segments, publications }: Database,
+  { segments, sharedContents }: Database,
   slices: readonly Slice[],
   withBodies: boolean,
 ): Promise<Map<string, SliceContents>> {
@@ -48,10 +48,7 @@ export async function readContents(
     .find<Found>(byIds(ids), { projection, hint: "_id_", batchSize: ids.length + 1, ...uncommitted })
     .toArray();
   const sharedIds = [...new Set(found.flatMap(({ copyOf }) => (copyOf?.isShared ? copyOf.publicationId : [])))];
-  const sharedFields = { projection: withBodies ? { content: 1 } : { "content.headers": 1 }, ...queryLimit };
-  const sharing =
-    sharedIds.length > 0 ? await publications.find({ _id: { $in: sharedIds } }, sharedFields).toArray() : [];
-  const shared = new Map(sharing.map(({ _id, content }) => [_id, content]));
+  const shared = new Map(await Promise.all(sharedIds.map(async (id) => [id, await sharedContents.fetch(id)] as const)));
   return new Map(
     found.map(({ _id, envelopes, copyOf, from, headers, bodies }) => {
       const contentAt = (index: number): Content | undefined => {
@@ -59,7 +56,7 @@ export async function readContents(
         if (!kept) return undefined;
         if (!copyOf?.isShared) return { headers: kept, body: bodies[index - from] ?? null };
         const content = shared.get(copyOf.publicationId);
-        return content && { headers: content.headers, body: content.body ?? null };
+        return content && { headers: content.headers, body: withBodies ? content.body : null };
       };
       return [_id, { envelopes, contentAt }];
     }),

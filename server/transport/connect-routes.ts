@@ -67,7 +67,14 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
         },
       );
     }
-    await universalResponseToNodeResponse(await handler({ ...universal, contextValues, body: body() }), response);
+    const reply = await handler({ ...universal, contextValues, body: body() });
+    // Connect gives these no text, and forgetting the content type is everyone's first mistake with curl.
+    if (reply.status === 405 || reply.status === 415) {
+      return void response
+        .writeHead(reply.status)
+        .end(`POST it, with "Content-Type: ${jsonTypeOf(handler.method)}" or as gRPC-web.\n`);
+    }
+    await universalResponseToNodeResponse(reply, response);
   }
 
   return new Map(
@@ -83,6 +90,10 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
       },
     ]),
   );
+}
+
+function jsonTypeOf({ methodKind }: DescMethod): string {
+  return methodKind === "unary" ? "application/json" : "application/connect+json";
 }
 
 function toIncoming(method: DescMethod, { requestHeader, signal, values }: HandlerContext): Incoming {

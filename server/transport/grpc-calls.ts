@@ -25,10 +25,7 @@ function unary(gateway: Gateway, method: DescMethod) {
   return async (call: ServerUnaryCall<Buffer, Message>, respond: sendUnaryData<Message>): Promise<void> => {
     const incoming = toIncoming(method, call);
     try {
-      const reply = await gateway.unary(incoming, decode(method, call.request));
-      // grpc-js says "cancelled" after success too, and aborting costs more than a small call.
-      call.removeAllListeners("cancelled");
-      respond(null, reply);
+      respond(null, await gateway.unary(incoming, decode(method, call.request)));
     } catch (error) {
       respond(toStatus(error));
     }

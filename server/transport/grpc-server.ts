@@ -1,8 +1,5 @@
 import { createServer } from "node:net";
-import { type DescFile, toBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
-import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation } from "grpc-health-check";
 import { type Clock, second } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
@@ -11,6 +8,7 @@ import { limits } from "../mailbox/limits.ts";
 import type { Gateway } from "../rpc/gateway.ts";
 import { mountCalls } from "./grpc-calls.ts";
 import { checkKeyFirst } from "./grpc-gate.ts";
+import { addReflection } from "./grpc-reflection.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
 
 /** Serves native gRPC, with reflection and health. */
@@ -30,11 +28,7 @@ export async function startGrpcServer(
     "grpc-node.flow_control_window": 4 * 1024 * 1024,
   });
   mountCalls(server, gateway);
-  const files = new Set(gateway.services.flatMap((service) => withImports(service.file)));
-  const fileDescriptorProtos = [...files].map((file) => Buffer.from(toBinary(FileDescriptorProtoSchema, file.proto)));
-  new ReflectionService({
-    all: { format: "Protocol Buffer 3 DescriptorProto", type: {}, fileDescriptorProtos },
-  } as never).addToServer(server);
+  addReflection(server, gateway.services);
 
   const health = new HealthImplementation();
   let reported: boolean | undefined;
@@ -63,8 +57,4 @@ export async function startGrpcServer(
       await listening.stop();
     },
   };
-}
-
-function withImports(file: DescFile): DescFile[] {
-  return [file, ...file.dependencies.flatMap(withImports)];
 }

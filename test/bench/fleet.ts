@@ -1,4 +1,7 @@
+import { connect } from "node:http2";
+import { setTimeout } from "node:timers/promises";
 import { enroll, feed, newKey, paginate } from "@messagebox/sdk";
+import { subscribeToFeed } from "../support/fleet.ts";
 import { inParallel, payload, timeOf } from "./measure.ts";
 
 /** The calls of a fleet, over gRPC. */
@@ -7,7 +10,7 @@ export async function fleet(messagebox, count) {
   const backend = messagebox.client("backend");
   const rows = {};
   const time = async (name, runs, work) => {
-    rows[name] = { ms: Number((await timeOf(runs, work)).toFixed(1)) };
+    rows[name] = { value: Number((await timeOf(runs, work)).toFixed(1)) };
   };
   await admin.createSite({ site: { name: "fleet" } });
   const { code } = await admin.createEnrollmentCode({ enrollmentCode: { site: "fleet", maxUses: count } });
@@ -19,6 +22,7 @@ export async function fleet(messagebox, count) {
 
   await time("enrol them all, over gRPC-web", 1, () => inParallel(count, 32, enrolOne));
   await inParallel(count, 32, subscribeOne);
+  await connected(messagebox, keys, time, rows);
   let id;
   await time("send 256 B to the site", 3, () => backend.post({ sites: "fleet" }, payload(0, 256)));
   await time(
@@ -37,5 +41,29 @@ export async function fleet(messagebox, count) {
   );
   const device = messagebox.client("device");
   await time("poll a feed", 300, () => device.poll(feed));
-  return { title: `A fleet of ${count} devices: median milliseconds`, rows };
+  return { title: `A fleet of ${count} devices: median milliseconds, unless the row says otherwise`, rows };
+}
+
+/** With every device's stream open and reading. */
+async function connected(messagebox, keys, time, rows) {
+  const sessions = Array.from({ length: 100 }, () => connect(messagebox.urls.grpcUrl));
+  const size = 1024 * 1024;
+  let complete = 0;
+  await inParallel(keys.length, 200, async (number) => {
+    let bytes = 0;
+    (await subscribeToFeed(sessions[number % 100], keys[number])).on("data", ({ length }) => {
+      if (bytes < size && bytes + length >= size) complete += 1;
+      bytes += length;
+    });
+  });
+  rows["server's memory with all subscribed, MiB"] = { value: await messagebox.memory("VmRSS") };
+  await time("publish 1 MiB until all have it", 1, async () => {
+    await messagebox.client("backend").publish("news", payload(0, size));
+    for (let tries = 0; complete < keys.length; tries++) {
+      if (tries === 3000) throw new Error(`only ${complete} devices got the publication`);
+      await setTimeout(100);
+    }
+  });
+  rows["server's peak memory by then, MiB"] = { value: await messagebox.memory("VmHWM") };
+  for (const session of sessions) session.destroy();
 }

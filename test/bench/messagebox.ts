@@ -40,5 +40,11 @@ export async function startMessagebox(folder, onStop) {
     };
   }
 
-  return { name: "Messagebox", open, urls, admin, client, createTopic };
+  /** In MiB, from Linux's account of the process. */
+  async function memory(field) {
+    const status = await readFile(`/proc/${server.pid}/status`, "utf8");
+    return Math.round(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1] / 1024);
+  }
+
+  return { name: "Messagebox", memory, open, urls, admin, client, createTopic };
 }

@@ -246,3 +246,36 @@ test("an account has at most 10,000 routes, and a publication 100,000 recipients
     "100001 is above the limit of 100000 (recipientsPerPublication)",
   );
 });
+
+test("direct messages and publications of one call reach a feed in order", async ({ box }) => {
+  await Promise.all(
+    range(6).map((number) => box.backend.post(number % 2 ? { sites: "lyon" } : { to: "scanner" }, number)),
+  );
+
+  expect(await read(box.device)).toEqual(range(6).map(String));
+});
+
+test("a device cannot tell by its errors which endpoints and sites exist", async ({ box }) => {
+  await devices(box, "oslo", "secret");
+  const answer = (message) =>
+    box.device.call("Post", { messages: [message] }).then(
+      ({ results }) => results[0].recipients,
+      ({ reason }) => reason,
+    );
+
+  for (const extra of [{}, { owner: "W" }, { ownerEndpoint: "W" }, { tags: range(101).map(String) }]) {
+    expect(await answer({ to: ["secret"], ...extra })).toBe(await answer({ to: ["unknown"], ...extra }));
+  }
+  expect([await answer({ toSites: ["oslo"] }), await answer({ toSites: ["rome"] })]).toEqual([0, 0]);
+});
+
+test("a roll call still shows a prompt ack when the other copy expires, 28 days later", async ({ box, clock }) => {
+  const [prompt] = await devices(box, "oslo", "prompt", "away");
+  const { id } = await box.backend.post({ sites: "oslo" }, "recall");
+  await (await prompt.poll(feed))[0].ack();
+
+  clock.advance("28d");
+  expect(await box.backend.mailbox.rollCall({ id })).toMatchObject({ acked: 1, expired: 1, forgotten: 0 });
+  const { removeAt } = await box.database.segments.findOne({ "runs.0.state": "acked" });
+  expect(removeAt.getTime()).toBe(clock.now() + 7 * 86_400_000);
+});

@@ -152,3 +152,15 @@ test("an endpoint shows last seen, backlog and app version, and never lapses thr
   clock.advance("1m");
   await expect.poll(async () => clock.now() - timestampMs((await shown()).lastSeenTime)).toBeLessThan(1000);
 });
+
+test("a late repeat of an enrolment cannot undo a revocation, and repeats that race all succeed", async ({ box }) => {
+  const application = { code: await makeCode(box, { endpoint: "scanner" }), name: "scanner", key: newKey() };
+  await callJson(box.server, "", "Enroll", application);
+  await box.admin.call("RevokeKey", { name: "scanner" });
+  await expect(callJson(box.server, "", "Enroll", application)).rejects.toMatchObject(
+    refusal("PERMISSION_DENIED", "used up"),
+  );
+
+  const [code, key] = [await makeCode(box, { site: "oslo" }), newKey()];
+  await Promise.all(range(8).map(() => apply(box, code, "SN-1", key)));
+});

@@ -155,3 +155,34 @@ test("a returning device is told once how many messages expired while it was awa
   box.device.subscribe(feed, () => {}, { onExpired: told.resolve });
   expect(await told).toBe(1);
 });
+
+test("confirming and deleting by filter leave alone what is delayed or being handled", async ({ box }) => {
+  const [, , later] = [
+    await send(box, "in hand"),
+    await send(box, "unread"),
+    await send(box, "later", { delay: "1d" }),
+  ];
+  const [inHand] = await box.device.poll(feed);
+
+  await expect(box.device.endpoint.confirm({ ids: [later] })).rejects.toMatchObject(refusal("WRONG_STATE", "delayed"));
+  expect(await box.device.mailbox.deleteMessages({ filter: { feed: true, senders: ["erp"] } })).toMatchObject({
+    deleted: 2,
+  });
+  await inHand.ack();
+});
+
+test("where a feed acks on read, a message is fetched at most once, and a request waits for its response", async ({
+  box,
+  clock,
+}) => {
+  await box.updateFeed("scanner", { ackMode: "ACK_MODE_ON_READ" });
+  await send(box, "once");
+  await box.backend.request({ to: "scanner" }, "asked", { wait: 0, lifetime: "1d" }).catch(() => {});
+
+  expect(await collect(box.device.fetch())).toMatchObject([
+    { body: "once", receipt: "", isRequest: false },
+    { body: "asked", isRequest: true },
+  ]);
+  clock.advance("1h");
+  expect(texts(await collect(box.device.fetch()))).toEqual(["asked"]);
+});

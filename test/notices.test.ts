@@ -109,3 +109,14 @@ test("nobody posts to the notices or changes their topic", async ({ box }) => {
     refusal("INVALID_ARGUMENT", "reserved"),
   );
 });
+
+test("brief messages raise no warning, and do not use up that of the backlog behind them", async ({ box, clock }) => {
+  const warnings = async () => (await noticesIn(box, [box.server])).filter(({ type }) => type === "messagebox.unread");
+  await box.backend.send("scanner", "lasting");
+  await box.backend.send("scanner", "brief", { lifetime: "60s" });
+
+  clock.advance("50s");
+  expect(await warnings()).toEqual([]);
+  clock.advance("21d");
+  expect(await warnings()).toHaveLength(1);
+});

@@ -3,6 +3,7 @@ import type { Caller } from "../directory/account.ts";
 import type { Directory } from "../directory/directory.ts";
 import { findFeeds } from "../directory/mailbox-lookup.ts";
 import type { AnyMailbox } from "../directory/mailboxes.ts";
+import { routesFrom } from "../directory/routing.ts";
 import { findTopicToPost } from "../directory/topics.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
 import { type Audience, addressOf, noRoute } from "./address.ts";
@@ -57,21 +58,26 @@ export async function checkPost(
       if (message instanceof Error || !address || address instanceof Error) throw address;
       const { key, owner, type } = message;
       if (owner) ownersBefore += 1;
-      if ("names" in address) return { position, key, audience: address, draft: toDraft(caller, message, false, null) };
+      // Before any look-up's result, so that the kind of error does not tell which names exist.
+      const draft = toDraft(caller, message);
+      if ("names" in address) return { position, key, audience: address, draft };
 
       const mailbox = "topic" in address ? topicNamed(address.topic) : feedsByName.get(address.endpoint);
-      if (!mailbox) throw noRoute(caller.identity.name, "endpoint" in address ? address.endpoint : "", type);
+      if (!mailbox || (owner && mailbox.kind === "feed" && !routesFrom(caller, type)(mailbox.endpoint))) {
+        throw noRoute(caller.identity.name, "endpoint" in address ? address.endpoint : "", type);
+      }
       const direction = mailbox.kind === "topic" ? mailbox.direction : "any";
       if (message.isRequest && direction !== "request" && direction !== "any") {
         throw new Refusal("WRONG_DIRECTION", `${quote(mailbox.name)} is not a topic for requests`);
       }
       const assignment = owner ? assignmentTerms(holderNamed(message.ownerEndpoint), mailbox, owner, Infinity) : null;
+      const isRequest = draft.isRequest || direction === "request";
       return {
         position,
         key,
         mailbox,
         ownersBefore,
-        draft: toDraft(caller, message, message.isRequest || direction === "request", assignment),
+        draft: assignment || isRequest ? { ...draft, assignment, isRequest } : draft,
       };
     }),
   );

@@ -36,19 +36,14 @@ export interface Posted {
   readonly unreached?: readonly Unreached[];
 }
 
-export function toDraft(
-  { identity }: Caller,
-  message: NewMessage,
-  isRequest: boolean,
-  assignment: LeaseTerms | null,
-): Draft {
-  const { content, type, tags, ref, delayMs, lifetimeMs } = message;
+export function toDraft({ identity }: Caller, message: NewMessage): Draft {
+  const { content, type, tags, ref, delayMs, lifetimeMs, isRequest } = message;
   checkLabel("key", message.key);
   if (message.ownerEndpoint && !message.owner) throw invalid("owner_endpoint needs an owner");
-  if (assignment && delayMs > 0) throw invalid("a message cannot have both an owner and a delay");
+  if (message.owner && delayMs > 0) throw invalid("a message cannot have both an owner and a delay");
   const size = checkContent(content) + checkLabels(message);
   const envelope = { senderId: identity._id, sender: identity.name, site: identity.site, type, tags, ref };
-  return { envelope, content, size, delayMs, lifetimeMs, isRequest, assignment };
+  return { envelope, content, size, delayMs, lifetimeMs, isRequest, assignment: null };
 }
 
 /** The endpoint that is to hold a message: the caller, unless it names another. */

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { hour, minute } from "../base/clock.ts";
+import { Refusal } from "../base/refusal.ts";
 import { findFeeds } from "../directory/mailbox-lookup.ts";
 import type { Feed } from "../directory/mailboxes.ts";
 import { timeOfStamp } from "../mailbox/ids.ts";
@@ -15,8 +16,6 @@ import {
 } from "../store/publication-queries.ts";
 import type { Engine } from "./parts.ts";
 
-/** Other posts get their turn between writes of this many. */
-const copiesPerWrite = 1000;
 const publicationsPerPass = 100;
 
 /** Safe to repeat, on several servers at once: a copy's id is its feed's and its publication's. */
@@ -31,11 +30,12 @@ export async function storeCopies(
   const drafts: Draft[] = [
     { envelope, content, size, delayMs, lifetimeMs, isRequest: false, assignment: null, copyOf },
   ];
-  for (let from = 0; from < feeds.length; from += copiesPerWrite) {
-    await Promise.all(
-      feeds.slice(from, from + copiesPerWrite).map((mailbox) => inserter.insert({ mailbox, drafts, key: undefined })),
-    );
-  }
+  await inserter.insertCopies(feeds.map((mailbox) => ({ mailbox, drafts, key: undefined }))).catch((error: unknown) => {
+    // The publication is stored and will be finished, so no refusal may say that nothing was.
+    throw error instanceof Refusal
+      ? new Refusal("UNAVAILABLE", "not every copy is stored yet; repeat the post with its key")
+      : error;
+  });
   await patchPublication(database, _id, { isComplete: true, ...(!isShared && { content: undefined }) });
 }
 

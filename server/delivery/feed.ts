@@ -4,9 +4,10 @@ import type { Caller } from "../directory/account.ts";
 import { noMailboxes, ownFeed } from "../directory/mailbox-lookup.ts";
 import { messageId } from "../mailbox/ids.ts";
 import { confirm, fetchById } from "../mailbox/owner-rules.ts";
-import type { Stepped } from "../mailbox/segment.ts";
+import { wrongState } from "../mailbox/receipt-rules.ts";
+import type { Step, Stepped } from "../mailbox/segment.ts";
 import { type ListOptions, listMessages, type Position } from "./inspect.ts";
-import type { Leased } from "./leased.ts";
+import { acksOnRead, type Leased } from "./leased.ts";
 import { hiddenOrDenied, stepByIds } from "./own.ts";
 import type { Selection } from "./scan.ts";
 import type { Writing } from "./segment-editor.ts";
@@ -33,11 +34,16 @@ export async function fetchFeed(
 
   const holder = { endpointId: feed.id, endpoint: feed.name, reader: "", owner: "" };
   const step = fetchById({ ...holder, id: randomId(), durationMs: feed.settings.leaseMs });
+  // At most once, so only what this very call takes.
+  const takeAndAck: Step = (run, moment) => {
+    const taken = run.state === "ready" ? step(run, moment) : wrongState(run);
+    return taken instanceof Refusal ? taken : confirm(feed.name)(taken, moment);
+  };
   const outcomes = await stepByIds(
     parts,
     caller,
     messages.map(({ segment, index }) => messageId(segment.id, index)),
-    () => step,
+    (message) => (acksOnRead(message) ? takeAndAck : step),
   );
   const leased = messages.flatMap(({ content, ...message }, position) => {
     const outcome = outcomes[position];

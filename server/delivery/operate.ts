@@ -52,7 +52,11 @@ export async function deleteSelected(
   if (!all && selection.ids.length === 0 && isDeepStrictEqual(selection.filter, everyMessage)) {
     throw invalid("this filter would delete every message; say so with `all`");
   }
-  return deleteOpen(call, selection, as);
+  // Unless it is asked for, what is being handled stays.
+  const { filter } = selection;
+  const isUnreadOnly = !all && !as.force && !as.owner && filter.states.length === 0;
+  const states = isUnreadOnly ? openStates.filter((state) => state !== "leased") : filter.states;
+  return deleteOpen(call, { ...selection, filter: { ...filter, states } }, as);
 }
 
 function deleteOpen(call: BulkCall, selection: Selection, as: Pick<Actor, "owner" | "force">): Promise<Tally> {

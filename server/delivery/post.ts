@@ -9,10 +9,11 @@ import { messageId, newStamp } from "../mailbox/ids.ts";
 import { checkLabel } from "../mailbox/limits.ts";
 import { packIntoSegments } from "../mailbox/new-segment.ts";
 import { mailboxFull, missingHeader, noRoute } from "./address.ts";
+import { candidateFinder } from "./candidates.ts";
 import { checkPost, type MailboxItem, type PublicationItem } from "./check-post.ts";
 import type { NewMessage, Posted } from "./draft.ts";
 import type { Engine } from "./parts.ts";
-import { publish } from "./publish.ts";
+import { type NewPublication, publish } from "./publish.ts";
 
 /** Neighbouring messages for one mailbox, which are stored under one key. */
 type Chunk = readonly [MailboxItem, ...MailboxItem[]];
@@ -36,33 +37,43 @@ export async function post(
 ): Promise<(Posted | Error)[]> {
   checkLabel("key", batchKey);
   const call: Call = { engine, caller, batchKey, results: new Array(messages.length) };
-  const forMailboxes: MailboxItem[] = [];
-  const publications: PublicationItem[] = [];
+  const forTopics: MailboxItem[] = [];
+  const forFeeds: (MailboxItem | PublicationItem)[] = [];
   for (const [position, item] of (await checkPost(engine.directory, caller, messages)).entries()) {
     if (item instanceof Error) call.results[position] = item;
-    else if ("mailbox" in item) forMailboxes.push(item);
-    else publications.push(item);
+    else if ("mailbox" in item && item.mailbox.kind === "topic") forTopics.push(item);
+    else forFeeds.push(item);
   }
-
-  // Stamped in the order of the call, which is their order in every feed.
-  const stamped = publications.map((item) => ({
-    ...item,
-    id: newStamp(engine.clock.now()),
-    keyHash: keyHashOf(call, item),
-  }));
-  const publishOne = async (item: (typeof stamped)[number]): Promise<void> => {
-    call.results[item.position] = await publish(engine, caller, item).catch(asError);
-  };
-  await Promise.all([
-    ...[...groupBy(forMailboxes, ({ mailbox }) => mailbox.id).values()].map((items) => storeAll(call, items)),
-    stamped.length > 0 && pMap(stamped, publishOne, { concurrency: parallelPublications }),
-  ]);
+  await Promise.all([storeAll(call, forTopics), forFeeds.length > 0 && postToFeeds(call, forFeeds)]);
   return call.results;
 }
 
-async function storeAll(call: Call, items: Chunk): Promise<void> {
-  await call.engine.depth.prepare([items[0].mailbox], items.length);
-  await Promise.all(packIntoSegments(items, (item) => [item.draft], sharesKey).map((chunk) => store(call, chunk)));
+/** Direct messages and publications take turns, so that a feed gets them in the order of the call. */
+async function postToFeeds(call: Call, items: readonly (MailboxItem | PublicationItem)[]): Promise<void> {
+  const { engine, caller, results } = call;
+  const findCandidates = candidateFinder(engine.directory, caller);
+  for (let at = 0; at < items.length; ) {
+    const direct: MailboxItem[] = [];
+    for (let item = items[at]; item && "mailbox" in item; item = items[++at]) direct.push(item);
+    await storeAll(call, direct);
+
+    const publications: NewPublication[] = [];
+    for (let item = items[at]; item && "audience" in item; item = items[++at]) {
+      publications.push({ ...item, id: newStamp(engine.clock.now()), keyHash: keyHashOf(call, item), findCandidates });
+    }
+    const publishOne = async (item: NewPublication): Promise<void> => {
+      results[item.position] = await publish(engine, caller, item).catch(asError);
+    };
+    await pMap(publications, publishOne, { concurrency: parallelPublications });
+  }
+}
+
+async function storeAll(call: Call, items: readonly MailboxItem[]): Promise<void> {
+  const storeIn = async (group: Chunk): Promise<void> => {
+    await call.engine.depth.prepare([group[0].mailbox], group.length);
+    await Promise.all(packIntoSegments(group, (item) => [item.draft], sharesKey).map((chunk) => store(call, chunk)));
+  };
+  await Promise.all([...groupBy(items, ({ mailbox }) => mailbox.id).values()].map(storeIn));
 }
 
 /**

@@ -2,18 +2,15 @@ import { minute } from "../base/clock.ts";
 import { randomId } from "../base/random-id.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
-import { findFeeds } from "../directory/mailbox-lookup.ts";
 import type { Feed } from "../directory/mailboxes.ts";
-import { notFound } from "../directory/records.ts";
 import { routesFrom } from "../directory/routing.ts";
 import { fingerprintOf, hashOf, keyReused } from "../mailbox/fingerprint.ts";
 import { checkLimit, limits } from "../mailbox/limits.ts";
 import { topicDefaults } from "../mailbox/settings.ts";
-import { findRows } from "../store/directory-queries.ts";
-import { findSubscribers } from "../store/endpoint-queries.ts";
 import type { PublicationDocument, Unreached } from "../store/publication-document.ts";
 import { findPublication, insertPublication } from "../store/publication-queries.ts";
 import { mailboxFull, missingHeader, noRoute } from "./address.ts";
+import type { CandidateFinder } from "./candidates.ts";
 import type { PublicationItem } from "./check-post.ts";
 import type { Posted } from "./draft.ts";
 import { finishPublication, storeCopies } from "./fan-out.ts";
@@ -22,6 +19,7 @@ import type { Engine } from "./parts.ts";
 export interface NewPublication extends PublicationItem {
   readonly id: string;
   readonly keyHash: string | undefined;
+  readonly findCandidates: CandidateFinder;
 }
 
 interface Recipients {
@@ -86,11 +84,11 @@ function toPosted({ _id, recipientIds, unreached }: PublicationDocument, duplica
 }
 
 /** Those without a route are named only if the sender named them, or it would learn of endpoints that it may not reach. */
-async function chooseRecipients(engine: Engine, caller: Caller, item: PublicationItem): Promise<Recipients> {
+async function chooseRecipients(engine: Engine, caller: Caller, item: NewPublication): Promise<Recipients> {
   const { draft, audience } = item;
   const { sender, type } = draft.envelope;
   const isRouted = routesFrom(caller, type);
-  const routed = (await findCandidates(engine, caller, item)).filter((feed) => isRouted(feed.endpoint));
+  const routed = (await item.findCandidates(audience, draft.envelope)).filter((feed) => isRouted(feed.endpoint));
   checkLimit("recipients", routed.length, "recipientsPerPublication");
   await engine.depth.prepare(routed, 1);
 
@@ -107,22 +105,4 @@ async function chooseRecipients(engine: Engine, caller: Caller, item: Publicatio
     throw refusals.get(audience.names[0] ?? "");
   }
   return { feeds, unreached: [...refusals].map(([endpoint, { reason }]) => ({ endpoint, reason })) };
-}
-
-async function findCandidates(
-  { database, directory }: Engine,
-  caller: Caller,
-  { audience, draft }: PublicationItem,
-): Promise<Feed[]> {
-  const { names, sites, publish } = audience;
-  const account = caller.account.id;
-  const known = sites.length > 0 ? await findRows(database.sites, { account, name: sites }) : [];
-  for (const site of sites) if (!known.some(({ name }) => name === site)) throw notFound("site", site);
-  const subscribers = publish ? await findSubscribers(database, account, draft.envelope.type, draft.envelope.tags) : [];
-  const found = await Promise.all([
-    findFeeds(directory, caller, { name: names }),
-    findFeeds(directory, caller, { site: sites, kind: "device" }),
-    findFeeds(directory, caller, { _id: subscribers }),
-  ]);
-  return [...new Map(found.flat().map((feed) => [feed.id, feed])).values()];
 }

@@ -1,14 +1,14 @@
 import { Refusal } from "../base/refusal.ts";
 import { covers } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
-import { noMailboxes } from "../directory/mailbox-lookup.ts";
-import { everyMessage } from "../mailbox/filter.ts";
+import { findFeeds } from "../directory/mailbox-lookup.ts";
 import { isStamp, type MessageRef, messageId, parseMessageId, segmentId } from "../mailbox/ids.ts";
-import { limits } from "../mailbox/limits.ts";
 import { isWaiting, type State } from "../mailbox/run.ts";
+import { runAt } from "../mailbox/segment.ts";
+import { advance } from "../mailbox/time-rules.ts";
 import { findPublication } from "../store/publication-queries.ts";
+import { readStates } from "../store/segment-reads.ts";
 import { getMessage } from "./inspect.ts";
-import { scan } from "./scan.ts";
 import type { Writing } from "./segment-editor.ts";
 
 export interface RollCallQuery {
@@ -25,6 +25,8 @@ export interface RollCall {
   readonly recipients: { endpoint: string; state: State; id: string }[];
 }
 
+const copiesPerQuery = 1000;
+
 export async function rollCall(
   parts: Writing,
   caller: Caller,
@@ -34,21 +36,31 @@ export async function rollCall(
   const counts = { acked: 0, waiting: 0, expired: 0, dead: 0, deleted: 0, forgotten: copies.length };
   const recipients: RollCall["recipients"] = [];
   for (let from = 0; from < copies.length && (!after || recipients.length < limit); from += copiesPerQuery) {
-    const selection = { mailboxes: noMailboxes, ids: copies.slice(from, from + copiesPerQuery), filter: everyMessage };
-    for await (const { messages } of scan(parts, caller, selection, () => true)) {
-      for (const { mailbox, segment, index, run } of messages) {
-        counts[isWaiting(run) ? "waiting" : (run.state as keyof typeof counts)] += 1;
-        counts.forgotten -= 1;
-        if (recipients.length < limit && (states.length === 0 || states.includes(run.state))) {
-          recipients.push({ endpoint: mailbox.name, state: run.state, id: messageId(segment.id, index) });
-        }
+    const page = copies.slice(from, from + copiesPerQuery);
+    const [stored, feeds] = await Promise.all([
+      readStates(
+        parts.database,
+        page.map(({ segmentId }) => segmentId),
+        "committed",
+      ),
+      findFeeds(parts.directory, caller, { _id: page.map(({ mailboxId }) => mailboxId) }),
+    ]);
+    const segmentsById = new Map(stored.map(({ segment }) => [segment.id, segment]));
+    const feedsById = new Map(feeds.map((feed) => [feed.id, feed]));
+    const now = parts.clock.now();
+    for (const { mailboxId, segmentId, index } of page) {
+      const [segment, feed] = [segmentsById.get(segmentId), feedsById.get(mailboxId)];
+      const run = segment && feed && runAt(advance(segment, { now, settings: feed.settings }), index);
+      if (!run || !feed) continue;
+      counts[isWaiting(run) ? "waiting" : (run.state as keyof typeof counts)] += 1;
+      counts.forgotten -= 1;
+      if (recipients.length < limit && (states.length === 0 || states.includes(run.state))) {
+        recipients.push({ endpoint: feed.name, state: run.state, id: messageId(segmentId, index) });
       }
     }
   }
   return { counts: after ? undefined : counts, recipients };
 }
-
-const copiesPerQuery = limits.batchItems;
 
 /** A message to one endpoint is its own only copy. */
 async function copiesOf(parts: Writing, caller: Caller, id: string): Promise<MessageRef[]> {

@@ -4,6 +4,7 @@ import { asError, Refusal } from "../base/refusal.ts";
 import { keyReused, type PostKey } from "../mailbox/fingerprint.ts";
 import { newStamp, segmentId, timeOfStamp } from "../mailbox/ids.ts";
 import { readyRuns, take } from "../mailbox/lease-rules.ts";
+import { checkLabels } from "../mailbox/message.ts";
 import { type Draft, newSegment, packIntoSegments } from "../mailbox/new-segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import {
@@ -47,6 +48,7 @@ interface Insert {
 
 /** A collision whose key cannot be found was rolled back or has just been removed, and that is rare. */
 const maxAttempts = 10;
+const copiesPerWrite = 1000;
 
 /** Group commit for posts: what arrives during one write forms the next, across mailboxes. */
 export class SegmentInserter {
@@ -56,8 +58,15 @@ export class SegmentInserter {
   readonly #postings: Batcher<Posting, Placement> = batch({
     maxItems: 5000,
     maxBytes: 8 * 1024 * 1024,
-    bytesOf: ({ drafts }) => drafts.reduce((sum, draft) => sum + (draft.copyOf?.isShared ? 0 : draft.size) + 100, 0),
+    bytesOf: ({ drafts }) => drafts.reduce((sum, draft) => sum + storedBytes(draft), 0),
     run: (postings) => this.#commit(postings),
+  });
+  /** One write's worth of copies at a time, so that publications never fill the queue that all posts share. */
+  readonly #copies: Batcher<readonly Posting[], unknown> = batch({
+    maxItems: copiesPerWrite,
+    maxBytes: copiesPerWrite,
+    bytesOf: (copies) => copies.length,
+    run: (pages) => Promise.all(pages.map((page) => Promise.all(page.map((copy) => this.insert(copy))).catch(asError))),
   });
 
   constructor(parts: Writing, dispatcher: Dispatcher, onCommit: (commit: Commit) => void) {
@@ -68,6 +77,11 @@ export class SegmentInserter {
 
   insert(posting: Posting): Promise<Placement> {
     return this.#postings.add(posting);
+  }
+
+  async insertCopies(copies: readonly Posting[]): Promise<void> {
+    for (let from = 0; from < copies.length; from += copiesPerWrite)
+      await this.#copies.add(copies.slice(from, from + copiesPerWrite));
   }
 
   /** The committed placements of those postings whose keys are known. */
@@ -177,6 +191,10 @@ export class SegmentInserter {
     const state = { segment, version: newVersion(this.#parts.serverId) };
     return { mailbox, state, placements, handOffs, document: toDocument(mailbox, state, drafts, keys) };
   }
+}
+
+function storedBytes({ copyOf, envelope, size }: Draft): number {
+  return 100 + (copyOf?.isShared ? checkLabels(envelope) : size);
 }
 
 function repeatOf(

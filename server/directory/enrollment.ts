@@ -5,7 +5,7 @@ import { hashOf } from "../mailbox/fingerprint.ts";
 import { checkLabel, limits } from "../mailbox/limits.ts";
 import { findRows } from "../store/directory-queries.ts";
 import type { CodeRecord, IdentityRecord } from "../store/directory-records.ts";
-import { countUse } from "../store/endpoint-queries.ts";
+import { countUse, finishUse } from "../store/endpoint-queries.ts";
 import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { hashCode } from "./enrollment-codes.ts";
@@ -56,9 +56,11 @@ export class Enrollment {
     const [known] = await findRows(database.identities, { account: code.account, name });
     if (known?.keyHash !== keyHash) {
       checkFits(code, name, known);
-      await this.#use(code, hashOf(name, keyHash));
-      await this.#admit(code, name, known, application.key).catch((error: unknown) =>
-        Promise.reject(asKeyInUse(error)),
+      await this.#spend(code, hashOf(name, keyHash), () => this.#admit(code, name, known, application.key)).catch(
+        async (error: unknown) => {
+          // A repeat that raced the first call finds the use gone, and the key at work.
+          if ((await findRows(database.identities, { keyHash, name })).length === 0) throw error;
+        },
       );
     }
     return cache.authenticate(keyHash).catch((error: unknown) => {
@@ -67,10 +69,13 @@ export class Enrollment {
     });
   }
 
-  async #use(code: CodeRecord, token: string): Promise<void> {
-    const now = this.#directory.clock.now();
-    if (!(await countUse(this.#directory.database, code, { token, at: now }, now - repeatableForMs)))
-      throw badCode("is used up");
+  /** A finished use is forgotten, or a late repeat could undo a revocation that came after it. */
+  async #spend(code: CodeRecord, token: string, admit: () => Promise<void>): Promise<void> {
+    const { database, clock } = this.#directory;
+    const now = clock.now();
+    if (!(await countUse(database, code, { token, at: now }, now - repeatableForMs))) throw badCode("is used up");
+    await admit().catch((error: unknown) => Promise.reject(asKeyInUse(error)));
+    await finishUse(database, code, token);
   }
 
   async #admit(

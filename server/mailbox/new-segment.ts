@@ -76,15 +76,16 @@ function startsAlike(a: Draft, b: Draft): boolean {
 
 function newRun(from: number, to: number, draft: Draft, { now, settings }: Moment): Run {
   const readyAt = now + draft.delayMs;
+  const { expiresAt, warnAt } = lifetimeFrom(readyAt, settings.lifetimeMs, settings);
   const run: Run = {
     from,
     to,
     state: draft.delayMs > 0 ? "delayed" : "ready",
     placeAt: readyAt,
     readyAt,
-    ...lifetimeFrom(readyAt, Math.min(draft.lifetimeMs, settings.lifetimeMs), settings),
-    // A requester learns the outcome itself.
-    ...(draft.isRequest && { warnAt: Infinity }),
+    expiresAt: Math.min(readyAt + draft.lifetimeMs, expiresAt),
+    // By the mailbox's lifetime, or a message that is meant to be brief would use up its backlog's one warning.
+    warnAt: draft.isRequest ? Infinity : warnAt,
     forgetAt: Infinity,
     deliveries: 0,
     failures: 0,

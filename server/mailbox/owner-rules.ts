@@ -31,11 +31,11 @@ export function fetchById(terms: LeaseTerms): Step {
   };
 }
 
-/** An ack without a receipt, for an endpoint's own feed. What it never took cannot be confirmed once expired. */
+/** An ack without a receipt, for an endpoint's own feed. What it never took must at least be ready. */
 export function confirm(endpoint: string): Step {
   return (run, { now, settings }) => {
     if (run.state === "acked") return run;
-    if (run.state === "deleted" || (run.state === "expired" && !run.lease)) return wrongState(run);
+    if (run.state === "deleted" || (run.state !== "ready" && !run.lease)) return wrongState(run);
     return end(run, "acked", { kind: "acked", at: now, endpoint }, settings);
   };
 }

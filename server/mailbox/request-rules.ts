@@ -38,5 +38,5 @@ export function outcomeOf({ request, runs: [run] }: Segment): Outcome {
     return failure ? { kind: "refused", refusal: failure.error ?? "" } : { kind: "unanswered" };
   }
   if (!run || !hasEnded(run)) return { kind: "pending" };
-  return { kind: run.lease ? "unanswered" : "notPickedUp" };
+  return { kind: run.lease || run.state === "acked" ? "unanswered" : "notPickedUp" };
 }

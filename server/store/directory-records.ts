@@ -85,7 +85,7 @@ export interface CodeRecord extends NamedRecord {
   endpoint: { id: string; name: string } | null;
   maxUses: number;
   uses: number;
-  /** The latest uses, so that a repeat of one is not counted again. */
+  /** The uses under way, so that a repeat of one is not counted again. */
   recent: { token: string; at: number }[];
   /** When it expires. */
   removeAt: Date;

@@ -35,6 +35,10 @@ export async function countUse(
   return matchedCount > 0 || (await codes.countDocuments({ _id, recent: counted }, queryLimit)) > 0;
 }
 
+export async function finishUse({ codes }: Database, { _id }: CodeRecord, token: string): Promise<void> {
+  await codes.updateOne({ _id }, { $pull: { recent: { token } } }, queryLimit);
+}
+
 export interface Sighting {
   readonly ids: readonly string[];
   readonly at: number;

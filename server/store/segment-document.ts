@@ -56,7 +56,10 @@ export function newVersion(serverId: string): string {
 }
 
 export function fromDocument({ _id, version, postedAt, sizes, runs, request, copyOf }: StateDocument): Versioned {
-  return { version, segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request, copyOf } };
+  return {
+    version,
+    segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request: request ?? null, copyOf },
+  };
 }
 
 export function envelopeAt(envelopes: readonly StoredEnvelope[], index: number): Envelope {

@@ -1,4 +1,4 @@
-import { type Holder, hasEnded, isWaiting, liveLease, type OpenState } from "../mailbox/run.ts";
+import { type Holder, hasEnded, isWaiting, liveLease, type OpenState, type Run } from "../mailbox/run.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import { nextChangeAt, returnsAt } from "../mailbox/time-rules.ts";
 import { stateTermsOf } from "./terms.ts";
@@ -39,14 +39,14 @@ export function summarize(segment: Segment): Summary {
   let dueAt = Infinity;
   let warnAt = Infinity;
   let oldestAt = Infinity;
-  let forgetAt = 0;
+  let removeAt = 0;
   for (const run of segment.runs) {
     if (!hasEnded(run)) counts[run.state as OpenState] += run.to - run.from;
     if (run.state === "ready" || run.state === "leased") oldestAt = Math.min(oldestAt, run.placeAt);
     claimOrder = Math.min(claimOrder, run.state === "ready" ? run.placeAt - readyShift : returnsAt(run));
     dueAt = Math.min(dueAt, nextChangeAt(segment, run));
     if (isWaiting(run)) warnAt = Math.min(warnAt, run.warnAt);
-    forgetAt = Math.max(forgetAt, run.forgetAt);
+    removeAt = Math.max(removeAt, keptUntil(segment, run));
     const held = liveLease(run);
     if (held?.owner) {
       const { endpointId, endpoint, owner } = held;
@@ -57,10 +57,16 @@ export function summarize(segment: Segment): Summary {
     ...(claimOrder < Infinity && { claimOrder }),
     ...(dueAt < Infinity && { dueAt }),
     ...(warnAt < Infinity && { warnAt }),
-    ...(forgetAt < Infinity && { removeAt: new Date(forgetAt) }),
+    ...(removeAt < Infinity && { removeAt: new Date(removeAt) }),
     counts,
     oldestAt,
     owners: [...owners.values()],
     stateTerms: stateTermsOf(segment),
   };
+}
+
+/** A copy that ends early stays as long as one that expires, so that a roll call can show both. */
+function keptUntil({ copyOf }: Segment, { forgetAt, expiresAt, timeline }: Run): number {
+  const endedAt = timeline.at(-1)?.at ?? expiresAt;
+  return copyOf ? forgetAt + Math.max(0, expiresAt - endedAt) : forgetAt;
 }

@@ -3,8 +3,6 @@ import which from "which";
 import { asError } from "../../base/refusal.ts";
 import { cacheDir, installFromCondaForge } from "../conda.ts";
 
-const downloadVersion = "8.2.1";
-
 /** The path of a `mongod`: the one on PATH, or else conda-forge's, or else MongoDB's own download. */
 export async function findMongod(): Promise<string> {
   try {
@@ -23,7 +21,8 @@ async function fromCondaForge(): Promise<string | undefined> {
   return programs && which("mongod", { path: programs });
 }
 
+/** Of the version that the library is kept up to date with. */
 async function download(): Promise<string> {
   const { MongoBinary } = await import("mongodb-memory-server-core");
-  return MongoBinary.getPath({ version: downloadVersion, downloadDir: join(cacheDir, "mongodb") });
+  return MongoBinary.getPath({ downloadDir: join(cacheDir, "mongodb") });
 }

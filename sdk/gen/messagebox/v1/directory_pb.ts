@@ -226,7 +226,7 @@ export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
   maxDepth?: number | undefined;
 
   /**
-   * The part of its lifetime after which an unacked message raises a notice. 0 for never. Default: 75.
+   * The part of `lifetime` after which an unacked message raises a notice. 0 for never. Default: 75.
    *
    * @generated from field: optional int32 warn_at_percent = 15;
    */

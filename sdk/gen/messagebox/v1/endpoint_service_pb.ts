@@ -362,7 +362,7 @@ export const EndpointService: GenService<{
   },
   /**
    * Takes the messages of the caller's feed that match a filter, including those it has taken
-   * before. They stay until they are confirmed or acked.
+   * before. They stay until they are confirmed or acked, unless the feed acks on read.
    *
    * @generated from rpc messagebox.v1.EndpointService.Fetch
    */

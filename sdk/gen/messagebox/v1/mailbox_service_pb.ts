@@ -574,6 +574,7 @@ export type DeleteMessagesRequest = Message<"messagebox.v1.DeleteMessagesRequest
 
   /**
    * In place of `ids`. It must name mailboxes or ids, and leaves what other owners hold.
+   * What the caller holds goes only with `all`, `owner` or `states`.
    *
    * @generated from field: messagebox.v1.MessageFilter filter = 4;
    */
@@ -999,7 +1000,7 @@ export type RollCallResponse = Message<"messagebox.v1.RollCallResponse"> & {
   deleted: number;
 
   /**
-   * Copies whose history is over, or whose endpoint was deleted. They are not listed.
+   * Copies whose lifetime and history are over, or whose endpoint was deleted. They are not listed.
    *
    * @generated from field: int32 forgotten = 6;
    */

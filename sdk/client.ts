@@ -171,7 +171,10 @@ export class Messagebox {
     }
   }
 
-  /** Changes to a key from `newKey()`, which you have saved beside the old one. Open subscriptions reconnect with it. */
+  /**
+   * Changes to a key from `newKey()`, which you have saved beside the old one. Open subscriptions
+   * reconnect with it.
+   */
   rotateKey(key: string): Promise<void> {
     return this.#rpc.changeKey(key, () =>
       this.#rpc.retry(() => this.#rpc.call(EndpointService.method.rotateOwnKey, { key })),

@@ -68,16 +68,18 @@ export class Message extends Content {
 
 /** Copies, so that what is sent and retried is what the caller had at the time of the call. */
 export function toWireContent(body: Body, headers: Readonly<Record<string, string>> = {}): WireContent {
-  for (const [name, value] of Object.entries(headers))
+  for (const [name, value] of Object.entries(headers)) {
     checkText(`the header ${JSON.stringify(checkText("a header's name", name))}`, value);
+  }
   return { headers: { ...headers }, body: toWireBody(body) };
 }
 
 /** A value that cannot be encoded would otherwise fail the whole batch that it travels in. */
 export function checkText(what: string, value: unknown): string {
   if (typeof value !== "string") throw invalidArgument(`${what} must be a string, not ${typeof value}`);
-  if (/\p{Surrogate}/u.test(value))
+  if (/\p{Surrogate}/u.test(value)) {
     throw invalidArgument(`${what} has half of a character, as after cutting an emoji in two`);
+  }
   return value;
 }
 

@@ -53,8 +53,9 @@ export function toMessageboxError(thrown: unknown): MessageboxError {
   const [detail] = error.findDetails(ErrorSchema);
   if (detail) return fromWireError(detail, error);
   // The request never left, because a field has a value that its type does not allow.
-  if (/^(serialize binary|cannot encode)/.test(error.rawMessage))
+  if (/^(serialize binary|cannot encode)/.test(error.rawMessage)) {
     return new MessageboxError("INVALID_ARGUMENT", error.rawMessage, false, error);
+  }
   const reason = reasonsByCode[error.code];
   if (reason) return new MessageboxError(reason, error.rawMessage, false, error);
   return new MessageboxError("UNAVAILABLE", `cannot reach Messagebox: ${error.rawMessage}`, true, error);

@@ -75,7 +75,10 @@ function checkNames(what: string, names: string | readonly string[] = []): strin
   return [names].flat().map((name) => checkText(what, name));
 }
 
-/** In characters and bytes, which is near enough for forming batches. Each entry of a list counts against a call's fields too. */
+/**
+ * In characters and bytes, which is near enough for forming batches. Each entry of a list counts
+ * against a call's fields too.
+ */
 export function sizeOf({
   topic,
   to,

@@ -51,8 +51,9 @@ export class Rpc {
   #isClosed = false;
 
   constructor({ url, key, appVersion, retryFor = "1m" }: ConnectOptions, openLink: (url: URL) => Link) {
-    if (!/^https?:\/\/./.test(url))
+    if (!/^https?:\/\/./.test(url)) {
       throw invalidArgument(`url must look like http://127.0.0.1:8471, not ${JSON.stringify(url)}`);
+    }
     if (!/^[ -~]*$/.test(appVersion ?? "")) throw invalidArgument("appVersion must be printable ASCII");
     this.#headers = { authorization: toAuthorization(key), ...(appVersion && { "x-app-version": appVersion }) };
     this.retryForMs = toMs(retryFor);
@@ -92,7 +93,10 @@ export class Rpc {
     }
   }
 
-  /** `tell` asks the server. If the old key no longer works, an earlier try may have got through, which the new key shows. */
+  /**
+   * `tell` asks the server. If the old key no longer works, an earlier try may have got through, which
+   * the new key shows.
+   */
   async changeKey(key: string, tell: () => Promise<unknown>): Promise<void> {
     const [old, fresh] = [this.#headers, { ...this.#headers, authorization: toAuthorization(key) }];
     const change = async (): Promise<void> => {
@@ -121,7 +125,10 @@ export class Rpc {
       : new MessageboxError("UNAVAILABLE", "the key has just changed", true, error);
   }
 
-  /** Repeats `attempt` while it fails for a passing reason: until `giveUpAt`, or for `retryFor` after the first failure. */
+  /**
+   * Repeats `attempt` while it fails for a passing reason: until `giveUpAt`, or for `retryFor` after
+   * the first failure.
+   */
   async retry<Result>(
     attempt: (failures: number) => Promise<Result>,
     signal?: AbortSignal,

@@ -26,7 +26,10 @@ export interface SubscribeOptions extends ReadOptions {
   reader?: string;
   /** Default: 30 seconds. Twice this silence makes the SDK connect again. */
   heartbeat?: Duration;
-  /** Told of failed handlers, failed acks, outages and the error that ends the subscription. Default: `console.error`. */
+  /**
+   * Told of failed handlers, failed acks, outages and the error that ends the subscription. Default:
+   * `console.error`.
+   */
   onError?(error: unknown, delivery?: Delivery): void;
 }
 
@@ -126,15 +129,17 @@ export class Subscription {
     } finally {
       // When the server has ended it, the leases may be a newer stream's, so they are left alone.
       if (!signal.aborted) for (const kept of this.#waiting.splice(0)) this.#finish(kept);
-      if (this.#unfinished > 0)
+      if (this.#unfinished > 0) {
         await new Promise<void>((resolve) => {
           this.#onIdle = resolve;
         });
+      }
       this.#leases.stop();
     }
     // This frees what was still on the wire. A kept reader id may be a successor's by now, and resumes it anyway.
-    if (this.#isConnected && !this.#isReaderKept)
+    if (this.#isConnected && !this.#isReaderKept) {
       await this.#rpc.call(MessageService.method.release, { reader: this.#reader }).catch(this.#onError);
+    }
   }
 
   #accept(frame: readonly wire.Delivery[]): void {

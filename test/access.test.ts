@@ -202,7 +202,10 @@ const byAdmins = { "": "A", lyon: "AM", oslo: "A" };
 const byTopicManagers = { "": "A", lyon: "AMT", oslo: "A" };
 const named = (make) => async (site) => ({ name: await make(site) });
 
-/** Who may make each call on something of the account (""), of lyon and of oslo. X gets through only within its own account. */
+/**
+ * Who may make each call on something of the account (""), of lyon and of oslo. X gets through only
+ * within its own account.
+ */
 const accountCalls = {
   GetSettings: { who: { "": "AMBTLGDEOX" } },
   GetAccount: { who: { "": "AMX" } },
@@ -365,8 +368,9 @@ describe("in the account and each site", () => {
   test.for(Object.keys(accountCalls))("%s lets through those it should, and nobody else", async (name) => {
     const { who, request = () => ({}) } = accountCalls[name];
     const actual = {};
-    for (const site of Object.keys(who))
+    for (const site of Object.keys(who)) {
       actual[site] = await admitted(async (client) => client.call(name.split(" ")[0], await request(site, client)));
+    }
     expect(actual).toEqual(who);
   });
 });

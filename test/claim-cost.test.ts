@@ -7,8 +7,9 @@ const perSegment = 25;
 
 const takeAll = async (box, options) => {
   const taken = [];
-  while (taken.length < segments * perSegment)
+  while (taken.length < segments * perSegment) {
     taken.push(...(await box.backend.poll("picks", { ...options, maxMessages: 1000 })));
+  }
   return taken;
 };
 

@@ -37,13 +37,15 @@ test.for(["RotateKey", "DisableKey", "RevokeKey", "DeleteEndpoint"])(
 
     await box.admin.call(call, { name: "scanner" });
     await box.client(box.backend.key, { server: servers[1] }).post("jobs", "not for it");
-    for (const stream of streams)
+    for (const stream of streams) {
       expect(await stream.ending()).toEqual({ message: expect.stringContaining("the key"), deliveries: [] });
+    }
     expect(await poll).toMatchObject({ reason: "UNAUTHENTICATED", retryable: false });
-    for (const server of servers)
+    for (const server of servers) {
       await expect(box.client(box.device.key, { server }).poll("jobs")).rejects.toMatchObject(
         refusal("UNAUTHENTICATED"),
       );
+    }
     expect(await untouched.take(1)).toHaveLength(1);
   },
 );
@@ -131,8 +133,9 @@ test("a site manager cannot reach beyond its site through what it creates", asyn
     box.addEndpoint("spy", "BACKEND", { site: "lyon", grants: [{ topic: "payroll", read: true }] }, manager),
   ).rejects.toMatchObject(denied);
   await expect(manager.call("CreateAdminKey", { adminKey: { name: "root" } })).rejects.toMatchObject(denied);
-  for (const name of ["admin", "erp"])
+  for (const name of ["admin", "erp"]) {
     await expect(manager.call("RotateKey", { name })).rejects.toMatchObject(refusal("NOT_FOUND"));
+  }
   await box.addEndpoint("wms", "BACKEND", { site: "lyon", grants: [{ topic: "payroll", read: true }] });
   await expect(manager.call("RotateKey", { name: "wms" })).rejects.toMatchObject(denied);
   expect((await manager.call("ListEndpoints")).endpoints).toMatchObject([{ name: "scanner" }, { name: "wms" }]);

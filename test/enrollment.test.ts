@@ -54,8 +54,9 @@ test("a code gives exactly its uses under concurrency, and none once it has expi
   ];
   await box.admin.call("DeleteEnrollmentCode", { name: "x" });
   clock.advance("60s");
-  for (const each of [brief, deleted])
+  for (const each of [brief, deleted]) {
     await expect(apply(box, each, "late")).rejects.toMatchObject(refusal("PERMISSION_DENIED", "expired"));
+  }
 });
 
 test("a lost scanner is replaced with a code made for it, keeping its feed, routes and subscriptions", async ({
@@ -72,8 +73,9 @@ test("a lost scanner is replaced with a code made for it, keeping its feed, rout
     refusal("ALREADY_EXISTS", "code made for"),
   );
   const code = await makeCode(box, { endpoint: "scanner" });
-  for (const name of ["van", "new"])
+  for (const name of ["van", "new"]) {
     await expect(apply(box, code, name)).rejects.toMatchObject(refusal("PERMISSION_DENIED", "another device"));
+  }
   await apply(box, code, "scanner", key);
 
   await expect(box.device.poll(feed)).rejects.toMatchObject(refusal("UNAUTHENTICATED"));

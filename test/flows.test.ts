@@ -73,8 +73,9 @@ describe.each(protocols)("over %s", (protocol) => {
     await box.addTopic("Route 123", "TO_DEVICE", { lifetime: "86400s", readers: ["van-1"] });
     await box.addTopic("Route 456", "TO_DEVICE", { lifetime: "1800s", readers: ["van-2"] });
     const backend = box.client(box.backend.key, { protocol });
-    for (const route of ["Route 123", "Route 456"])
+    for (const route of ["Route 123", "Route 456"]) {
       for (const stop of [1, 2]) await backend.post(route, `${route}, stop ${stop}`);
+    }
 
     await expect(anna.poll("Route 456")).rejects.toMatchObject(refusal("PERMISSION_DENIED", "names its readers"));
     clock.advance("29m");

@@ -74,8 +74,9 @@ test("a stale receipt fails as taken over, and the new lease stands", async ({ b
   clock.advance("60s");
   const [fresh] = await box.client(box.backend.key, { server: await box.addServer() }).poll("picks");
 
-  for (const verb of ["ack", "release", "extend", "reject"])
+  for (const verb of ["ack", "release", "extend", "reject"]) {
     await expect(stale[verb]()).rejects.toMatchObject(refusal("TAKEN_OVER"));
+  }
   expect(await box.stateOf(id)).toBe("LEASED");
   await fresh.ack();
 });

@@ -34,8 +34,9 @@ test("a key belongs to its sender and its topic", async ({ box }) => {
     [other, "picks"],
     [box.device, "counts"],
   ];
-  for (const [device, topic] of posts)
+  for (const [device, topic] of posts) {
     expect(await device.post(topic, "4711", { key: "1" })).toMatchObject({ duplicate: false });
+  }
 
   expect(await box.backend.poll(["picks", "counts"], { maxMessages: 10 })).toHaveLength(3);
 });

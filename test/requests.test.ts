@@ -126,8 +126,9 @@ test("each message posted to a request topic is a request of its own", async ({ 
   const posted = await Promise.all(["a", "b"].map((text) => box.device.post("stock", text)));
   box.backend.respond("stock", (request) => request.text().toUpperCase());
 
-  for (const [index, text] of ["A", "B"].entries())
+  for (const [index, text] of ["A", "B"].entries()) {
     expect((await box.device.getResponse(posted[index].id, { wait: "1m" })).text()).toBe(text);
+  }
 });
 
 test("a plain message takes no response, and a one-way topic no request", async ({ box }) => {

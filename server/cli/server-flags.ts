@@ -52,8 +52,9 @@ export function requireMongodbUri(): string {
 }
 
 function parsePort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65535)
+  if (!/^\d+$/.test(text) || Number(text) > 65535) {
     throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+  }
   return Number(text);
 }
 

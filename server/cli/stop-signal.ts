@@ -5,7 +5,8 @@ export function stopSignal(): Promise<void> {
     process.on("SIGTERM", () => resolve());
     // npm passes a signal only to the shell that it runs us in, which dies of it and leaves us behind.
     const parent = process.ppid;
-    if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? ""))
+    if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) {
       setInterval(() => process.ppid !== parent && resolve(), 100).unref();
+    }
   });
 }

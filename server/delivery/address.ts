@@ -23,8 +23,9 @@ export function addressOf({ topic, to, toSites, publish, type, isRequest, owner 
   const sites = checkNames("to_sites", "a site's name", toSites);
   if (names.length === 1 && names[0] && sites.length === 0 && !publish) return { endpoint: names[0] };
   if (publish && !type) throw invalid("a published message needs a type, which subscription lists match");
-  if (isRequest || owner)
+  if (isRequest || owner) {
     throw invalid(`a message with ${isRequest ? "a response" : "an owner"} goes to a topic or to one endpoint`);
+  }
   return { names, sites, publish };
 }
 

@@ -40,8 +40,9 @@ export async function checkPost(
     if ("topic" in address) topicNames.add(address.topic);
     else if ("endpoint" in address) feedNames.add(address.endpoint);
   }
-  for (const message of messages)
+  for (const message of messages) {
     if (!(message instanceof Error) && message.owner) holderNames.add(message.ownerEndpoint);
+  }
   const [topicNamed, holderNamed, feeds] = await Promise.all([
     findEach(topicNames, (name) => findTopicToPost(directory, caller, name)),
     findEach(holderNames, (name) => findHolder(directory, caller, name)),

@@ -91,8 +91,9 @@ export class DepthGauge {
       maxBytes: 100_000,
       bytesOf: (readings) => readings.length,
       run: async (wanted) => {
-        for (const [account, readings] of groupBy(new Set(wanted.flat()), (reading) => reading.account))
+        for (const [account, readings] of groupBy(new Set(wanted.flat()), (reading) => reading.account)) {
           await this.#count(account, readings);
+        }
         return [];
       },
     });

@@ -32,8 +32,9 @@ export function toLeased(
   const leased: Leased[] = [];
   for (const { index, run } of taken) {
     const message = messageAt(index);
-    if (message?.content)
+    if (message?.content) {
       leased.push({ mailbox, segment, index, run, envelope: message.envelope, content: message.content });
+    }
   }
   return leased;
 }

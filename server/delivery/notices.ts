@@ -36,13 +36,14 @@ export async function raiseNotices(engine: Engine, stopped: AbortSignal): Promis
       groupBy(overdue, ({ segment }) => mailboxIdOf(segment.id)),
       async ([mailboxId, found]) => {
         const mailbox = await findMailbox(directory, found[0].account, mailboxId);
-        if (mailbox)
+        if (mailbox) {
           await warn(
             engine,
             mailbox,
             found.map(({ segment }) => segment),
             now,
           );
+        }
         return mailbox;
       },
       { concurrency },

@@ -32,8 +32,9 @@ export async function openReader(
 ): Promise<Reader> {
   const { topics, reader: readerId, owner, leaseMs, capacity, acksItself } = options;
   if (topics.length === 0 && !options.feed) throw invalid("name at least one topic, or the feed");
-  if (options.resume && !readerId && !owner && !options.feed)
+  if (options.resume && !readerId && !owner && !options.feed) {
     throw invalid("resume needs a reader, an owner or the feed");
+  }
   checkLabel("reader", readerId);
   checkLabel("owner", owner);
 

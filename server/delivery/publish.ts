@@ -72,8 +72,9 @@ export async function publish(engine: Engine, caller: Caller, item: NewPublicati
   }
 
   const first = await findPublication(database, caller.account.id, { keyHash });
-  if (!first)
+  if (!first) {
     throw recipients instanceof Refusal ? recipients : new Refusal("UNAVAILABLE", "the key is in flux; try again");
+  }
   if (first.fingerprint !== fingerprint) throw keyReused();
   if (!first.isComplete) await finishPublication(engine, first._id);
   return toPosted(first, true);
@@ -83,7 +84,10 @@ function toPosted({ _id, recipientIds, unreached }: PublicationDocument, duplica
   return { id: _id, duplicate, recipients: recipientIds.length, unreached };
 }
 
-/** Those without a route are named only if the sender named them, or it would learn of endpoints that it may not reach. */
+/**
+ * Those without a route are named only if the sender named them, or it would learn of endpoints that
+ * it may not reach.
+ */
 async function chooseRecipients(engine: Engine, caller: Caller, item: NewPublication): Promise<Recipients> {
   const { draft, audience } = item;
   const { sender, type } = draft.envelope;

@@ -9,7 +9,10 @@ import { removeMailboxIfGone } from "../store/mailbox-removal.ts";
 import { releaseLeases } from "./release-leases.ts";
 import type { Writing } from "./segment-editor.ts";
 
-/** Does to messages what a change of the directory implies. It asks the database, never the cache, before it deletes. */
+/**
+ * Does to messages what a change of the directory implies. It asks the database, never the cache,
+ * before it deletes.
+ */
 export async function reconcile(parts: Writing, { kind, account, id }: Subject): Promise<void> {
   const { database } = parts;
   if (kind === "identity") {

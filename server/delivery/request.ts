@@ -55,8 +55,9 @@ export async function awaitOutcome(
     await watch.reread(segmentId);
     for (;;) {
       const run = latest && runAt(latest, index);
-      if (!run || run.forgetAt <= clock.now() || latest?.request?.senderId !== caller.identity._id)
+      if (!run || run.forgetAt <= clock.now() || latest?.request?.senderId !== caller.identity._id) {
         throw noSuchRequest();
+      }
       const outcome = outcomeOf(latest);
       // Counted from the post at the earliest, so that a wait as long as the lifetime sees the deadline.
       const waitEndsAt = Math.max(startedAt, latest.postedAt) + waitMs;

@@ -118,8 +118,9 @@ export class SegmentEditor {
     const states = new Map(ids.map((id) => [id, this.#known.get(id)]));
     const unknown = ids.filter((id) => !states.get(id));
     if (unknown.length === 0) return states;
-    for (const state of await readStates(this.#basics.database, unknown, "uncommitted"))
+    for (const state of await readStates(this.#basics.database, unknown, "uncommitted")) {
       states.set(state.segment.id, state);
+    }
     return states;
   }
 

@@ -80,8 +80,9 @@ export class SegmentInserter {
   }
 
   async insertCopies(copies: readonly Posting[]): Promise<void> {
-    for (let from = 0; from < copies.length; from += copiesPerWrite)
+    for (let from = 0; from < copies.length; from += copiesPerWrite) {
       await this.#copies.add(copies.slice(from, from + copiesPerWrite));
+    }
   }
 
   /** The committed placements of those postings whose keys are known. */

@@ -43,8 +43,9 @@ export class StreamRegistry {
   }
 
   opened({ reader: key, stream }: StreamOpened): void {
-    for (const older of this.#current.get(key) ?? [])
+    for (const older of this.#current.get(key) ?? []) {
       older.close(new Refusal("SUPERSEDED", "this reader has opened a newer stream"));
+    }
     const local = this.#opening.get(stream);
     if (local) this.#add(key, local);
     this.#opening.delete(stream);

@@ -71,8 +71,9 @@ export function managesTopics(identity: IdentityRecord, site: string): boolean {
 
 /** Whether the identity sees and operates on all of the mailbox's messages, not only those it sent or holds. */
 export function oversees(identity: IdentityRecord, mailbox: AnyMailbox): boolean {
-  if (mailbox.kind === "feed")
+  if (mailbox.kind === "feed") {
     return mailbox.id === identity._id || (identity.kind === "admin" && covers(identity, mailbox.site));
+  }
   if (managesTopics(identity, mailbox.site)) return true;
   if (identity.kind !== "backend" || isLeftOffReaders(identity.name, mailbox)) return false;
   return covers(identity, mailbox.site) || mayUse(identity, mailbox, "read");

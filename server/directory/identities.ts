@@ -148,8 +148,9 @@ async function checkProfile(
     const topic = await findTopic(directory, caller, name);
     // Or a site manager could reach the account's topics through an endpoint of its own making.
     checkAdmin(caller.identity, topic.site);
-    if (site && topic.site && topic.site !== site)
+    if (site && topic.site && topic.site !== site) {
       throw invalid(`${quote(topic.name)} is in another site than the endpoint`);
+    }
     if (!post && !read) throw invalid(`the grant on ${quote(topic.name)} allows neither post nor read`);
     grants.push({ topicId: topic.id, post, read });
   }

@@ -67,8 +67,9 @@ export async function chooseMailboxes(
   if (names.feed) feedNames.add(ownFeed(caller).name);
   const allows = (mailbox: AnyMailbox): boolean => needs(identity, mailbox);
   await directory.cache.catchUp();
-  if (namesNothing(names))
+  if (namesNothing(names)) {
     return [...account.topics().filter(allows), ...(identity.kind === "admin" ? [] : [ownFeed(caller)])];
+  }
 
   const topics = matchTopics(caller, patterns, {
     allows,

@@ -28,8 +28,9 @@ export async function deleteSite(directory: Directory, { identity, account }: Ca
     .routes()
     .filter(({ sender, receiver }) => [sender, receiver].some(({ by, value }) => by === "site" && value === site.name));
   const [user] = [...(await listNamed(topics, first)), ...(await listNamed(identities, first)), ...routes];
-  if (user)
+  if (user) {
     throw new Refusal("IN_USE", `the site ${quote(site.name)} still has ${quote(user.name)}; delete that first`);
+  }
   await deleteRows(codes, { account: account.id, site: site.name });
   await directory.change(subjectOf("site", site), () => deleteRow(sites, site._id));
 }

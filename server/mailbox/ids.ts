@@ -65,8 +65,9 @@ export function receipt(messageId: string, leaseId: string): string {
 
 export function parseMessageId(text: string): MessageRef {
   const parsed = parse(text);
-  if (!parsed && isStamp(text))
+  if (!parsed && isStamp(text)) {
     throw invalid(`${quote(text)} is a publication's id; RollCall gives the ids of its copies`);
+  }
   if (!parsed || parsed.leaseId) throw invalid(`${quote(text)} is not a message id`);
   return parsed;
 }

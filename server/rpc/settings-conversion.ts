@@ -25,8 +25,9 @@ const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
   readers: ({ readers }) => ({ readers }),
   maxDepth: ({ maxDepth }) => ({ maxDepth: atLeastOne("max_depth", maxDepth) }),
   warnAtPercent({ warnAtPercent }) {
-    if (warnAtPercent && (warnAtPercent < 0 || warnAtPercent > 99))
+    if (warnAtPercent && (warnAtPercent < 0 || warnAtPercent > 99)) {
       throw invalid("warn_at_percent must be from 0 to 99");
+    }
     return { warnAtPercent };
   },
 };

@@ -30,7 +30,8 @@ export function chosenFields(
     mask.paths.map((path) => path.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase())),
   );
   const unknown = [...named].find((path) => !known.has(path));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw invalid(`update_mask names ${quote(unknown)}, which is not a field that can be changed`);
+  }
   return (path) => named.has(path) || named.has(path.split(".")[0] ?? "");
 }

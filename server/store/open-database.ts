@@ -10,8 +10,9 @@ const minWireVersion = 25;
 export async function openDatabase(uri: string): Promise<Database> {
   const database = attempt(() => createDatabase(uri));
   // The driver's text can quote the URI, password and all.
-  if (database instanceof Error)
+  if (database instanceof Error) {
     throw new Error(`MESSAGEBOX_MONGODB_URI is not valid: ${database.message.replaceAll(uri, "…")}`);
+  }
   try {
     await checkDeployment(database);
     await checkFormat(database);

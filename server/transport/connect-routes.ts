@@ -52,8 +52,9 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
     const correlationId = correlationIdFrom(request.headers[correlationHeader]);
     response.setHeader(correlationHeader, correlationId);
     const universal = attempt(() => universalRequestFromNodeRequest(request, response, undefined, undefined));
-    if (universal instanceof Error)
+    if (universal instanceof Error) {
       return void response.writeHead(400).end("The Host header is missing or malformed.\n");
+    }
     universal.header.set(correlationHeader, correlationId);
     const contextValues = createContextValues().set(addressKey, request.socket.remoteAddress ?? "");
 

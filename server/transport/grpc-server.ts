@@ -35,8 +35,9 @@ export async function startGrpcServer(
   const reportHealth = async (): Promise<void> => {
     if (reported === gateway.isReady) return;
     reported = gateway.isReady;
-    for (const name of ["", ...gateway.services.map(({ typeName }) => typeName)])
+    for (const name of ["", ...gateway.services.map(({ typeName }) => typeName)]) {
       health.setStatus(name, reported ? "SERVING" : "NOT_SERVING");
+    }
   };
   await reportHealth();
   health.addToServer(server);

@@ -56,8 +56,9 @@ afterAll(async () => {
 });
 
 async function openPage(box, server) {
-  for (const [name, direction] of Object.entries({ picks: "TO_BACKEND", jobs: "TO_DEVICE", stock: "REQUEST" }))
+  for (const [name, direction] of Object.entries({ picks: "TO_BACKEND", jobs: "TO_DEVICE", stock: "REQUEST" })) {
     await box.addTopic(name, direction);
+  }
   const page = await browser.newPage();
   const contentTypes = new Set();
   page.on("request", (request) => request.method() === "POST" && contentTypes.add(request.headers()["content-type"]));

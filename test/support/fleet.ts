@@ -4,7 +4,10 @@ import { MessageService } from "../../sdk/node.ts";
 import { randomId } from "../../server/base/random-id.ts";
 import { hashKey } from "../../server/directory/keys.ts";
 
-/** Devices written straight into the database, where enrolling so many one by one is not what is tested. Returns their keys. */
+/**
+ * Devices written straight into the database, where enrolling so many one by one is not what is
+ * tested. Returns their keys.
+ */
 export async function addFleet(database, count, site = "oslo", from = 0) {
   const { _id: account } = await database.accounts.findOne();
   const names = Array.from({ length: count }, (_, number) => `unit-${from + number}`);

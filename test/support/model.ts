@@ -55,8 +55,9 @@ export class Model {
     const message = this.messages[number];
     if (message.lease !== lease) return "TAKEN_OVER";
     if (message.state === "DELETED") return "WRONG_STATE";
-    if (message.state !== "ACKED")
+    if (message.state !== "ACKED") {
       Object.assign(message, { state: "ACKED", hasBody: message.hasBody && this.settings.keepAcked });
+    }
     return "ok";
   }
 

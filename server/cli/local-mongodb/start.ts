@@ -38,8 +38,9 @@ export async function startLocalMongodb(folder: string, extraArgs: readonly stri
       await mongod.stop();
       if (!hasEnded) throw error;
       if (!mongod.output().includes("DBPathInUse")) throw ending(mongod, "could not start");
-      if (Date.now() > giveUpAt)
+      if (Date.now() > giveUpAt) {
         throw new Error(`Another server is using ${folder}. Stop it, or choose another --data-dir.`);
+      }
     }
   }
 }

@@ -43,8 +43,8 @@ export class BatchedCall<Item, Result extends ItemResult> {
     return this.#batcher.add(item);
   }
 
-  idle(): Promise<void> {
-    return this.#batcher.idle();
+  flushed(): Promise<void> {
+    return this.#batcher.flushed();
   }
 }
 

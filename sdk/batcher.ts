@@ -25,6 +25,7 @@ export class Batcher<Item, Result> {
   readonly #queue: Queued<Item, Result>[] = [];
   #queuedBytes = 0;
   #running: Promise<void> | undefined;
+  #latest: Promise<unknown> | undefined;
 
   constructor(options: BatcherOptions<Item, Result>) {
     this.#options = options;
@@ -35,17 +36,19 @@ export class Batcher<Item, Result> {
     if (this.#queue.length >= maxQueuedItems || this.#queuedBytes >= maxQueuedBytes) {
       return Promise.reject(this.#options.overflow());
     }
-    return new Promise((resolve, reject) => {
+    const result = new Promise<Result>((resolve, reject) => {
       this.#queue.push({ item, bytes, resolve, reject });
       this.#queuedBytes += bytes;
       // One microtask later, so that items added in the same loop travel together.
       this.#running ??= Promise.resolve().then(() => this.#runAll());
     });
+    this.#latest = result;
+    return result;
   }
 
-  /** Resolves once everything added so far has its result. */
-  async idle(): Promise<void> {
-    await this.#running;
+  /** Resolves once everything added so far has its result, however much is added meanwhile. */
+  async flushed(): Promise<void> {
+    await this.#latest?.catch(() => {});
   }
 
   async #runAll(): Promise<void> {
@@ -62,7 +65,7 @@ export class Batcher<Item, Result> {
         for (const { reject } of batch) reject(error);
       }
     }
-    this.#running = undefined;
+    this.#running = this.#latest = undefined;
   }
 
   #nextBatch(): Queued<Item, Result>[] {

@@ -184,7 +184,7 @@ export class Messagebox {
   /** Stops the subscriptions, sends what is queued, aborts the calls that wait, and disconnects. */
   async close(): Promise<void> {
     await Promise.all([...this.#subscriptions].map((subscription) => subscription.stop()));
-    await Promise.all([this.#posts.idle(), this.#receipts.idle()]);
+    await Promise.all([this.#posts.flushed(), this.#receipts.flushed()]);
     this.#rpc.close();
   }
 }

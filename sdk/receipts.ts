@@ -47,7 +47,7 @@ export class Receipts {
     return this.#rpc.retry(() => this.#rpc.call(method.respond, { receipt, answer }));
   }
 
-  async idle(): Promise<void> {
-    await Promise.all([this.#acks.idle(), this.#releases.idle(), this.#renewals.idle()]);
+  async flushed(): Promise<void> {
+    await Promise.all([this.#acks.flushed(), this.#releases.flushed(), this.#renewals.flushed()]);
   }
 }

@@ -6,7 +6,7 @@ import { collect, deferred, range, refusal, test } from "./support/box.ts";
 /** The notices that wait, once every server has had its say. */
 async function noticesIn(box, servers, topic = "$notices") {
   await box.admin.call("ListMessages", { filter: { states: ["MESSAGE_STATE_DEAD"] } });
-  await Promise.all(servers.map(({ engine }) => engine.losses.saved()));
+  await Promise.all(servers.map(({ engine }) => engine.editor.flushed().then(() => engine.losses.saved())));
   await Promise.all(servers.map(({ engine }) => raiseNotices(engine, new AbortController().signal)));
   const listed = await collect(
     box.admin.listMessages({ topics: [topic], states: [MessageState.READY] }, { includeBodies: true }),

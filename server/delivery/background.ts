@@ -32,8 +32,8 @@ export function startBackground(engine: Engine): Stoppable {
   ];
   return {
     async stop() {
-      await Promise.all([...tasks.map((task) => task.stop()), inserter.idle()]);
-      await editor.idle();
+      await Promise.all([...tasks.map((task) => task.stop()), inserter.flushed()]);
+      await editor.flushed();
       await Promise.all([traffic.save(), presence.save(), losses.saved()]).catch((err: unknown) =>
         log.warn({ err }, "saving counts failed"),
       );

@@ -33,7 +33,7 @@ export class LossCounter {
   }
 
   saved(): Promise<void> {
-    return this.#unsaved.idle();
+    return this.#unsaved.flushed();
   }
 
   /** Whether messages have expired in the caller's feed since it was last told. */
@@ -51,6 +51,8 @@ export class LossCounter {
     for (const [account, group] of groupBy(callers, (caller) => caller.account.id)) {
       await sweep(this.#parts, { account, mailboxIds: idsOf(group) });
     }
+    // A write of another sweep can show in the database before this server has counted it.
+    await this.#parts.editor.flushed();
     await this.saved();
     const untold = new Set(await findUntold(this.#parts.database, idsOf(callers)));
     return idsOf(callers).map((id) => untold.has(id));

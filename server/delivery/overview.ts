@@ -26,6 +26,7 @@ export async function statsOf(
 ): Promise<MailboxStats[]> {
   const ids = mailboxes.map(({ id }) => id);
   const backlogOf = await backlogsOf(engine, account.id, ids);
+  await engine.editor.flushed();
   await engine.traffic.save();
   const trafficOf = await readTraffic(engine.database, ids, engine.clock.now());
   return mailboxes.map((mailbox) => ({ mailbox, backlog: backlogOf(mailbox.id), ...trafficOf(mailbox.id) }));

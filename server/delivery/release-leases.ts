@@ -14,6 +14,7 @@ export async function releaseReader(engine: Engine, { identity, account }: Calle
   checkLabel("reader", reader);
   const holder = { endpointId: identity._id, endpoint: identity.name, reader, owner: "" };
   await engine.streams.end(holder);
+  await engine.editor.flushed();
   const isOwn = (held: Lease): boolean => held.endpointId === identity._id && held.reader === reader;
   await releaseLeases(engine, { account: account.id, lookup: { by: "reader", holder } }, isOwn);
 }

@@ -83,8 +83,8 @@ export class SegmentEditor {
     this.#known.delete(segmentId);
   }
 
-  idle(): Promise<void> {
-    return this.#edits.idle();
+  flushed(): Promise<void> {
+    return this.#edits.flushed();
   }
 
   async #commit(edits: Edit[]): Promise<(Edited<unknown> | Error | undefined)[]> {

@@ -104,8 +104,8 @@ export class SegmentInserter {
     return earlier;
   }
 
-  idle(): Promise<void> {
-    return this.#postings.idle();
+  flushed(): Promise<void> {
+    return this.#postings.flushed();
   }
 
   async #commit(postings: Posting[]): Promise<(Placement | Error)[]> {

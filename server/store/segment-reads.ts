@@ -66,7 +66,10 @@ export interface DueScope {
   readonly mailboxIds?: readonly string[];
 }
 
-/** Segments that time has changed since they were written. */
+/**
+ * Segments that time has changed since they were written. It reads what is committed, as the counts and
+ * searches that follow a sweep do, so that a sweep still under way elsewhere is not taken for done.
+ */
 export async function findDue(
   { segments }: Database,
   now: number,
@@ -79,7 +82,7 @@ export async function findDue(
       ...(scope && { account: scope.account }),
       ...(scope?.mailboxIds && { mailbox: { $in: scope.mailboxIds } }),
     },
-    { projection: { ...stateFields, account: 1 }, hint: "due", limit, ...uncommitted },
+    { projection: { ...stateFields, account: 1 }, hint: "due", limit, ...queryLimit },
   );
   return (await found.toArray()).map(toDueSegment);
 }

@@ -36,7 +36,7 @@ export function spawnGuarded(program: string, args: readonly string[], env = pro
   let output = "";
   for (const stream of [guard.stdout, guard.stderr]) {
     stream.on("data", (chunk: Buffer) => {
-      output = (output + chunk.toString()).slice(-4000);
+      output = (output + chunk.toString()).slice(-8000);
     });
   }
   guard.stdin.on("error", () => {});

@@ -37,6 +37,8 @@ export async function startLocalMongodb(folder: string, extraArgs: readonly stri
       const hasEnded = ended.signal.aborted;
       await mongod.stop();
       if (!hasEnded) throw error;
+      // Another program can take the port between our choosing it and mongod's opening it.
+      if (mongod.output().includes("Address already in use") && Date.now() < giveUpAt) continue;
       if (!mongod.output().includes("DBPathInUse")) throw ending(mongod, "could not start");
       if (Date.now() > giveUpAt) {
         throw new Error(`Another server is using ${folder}. Stop it, or choose another --data-dir.`);

@@ -25,7 +25,9 @@ export class Batcher<Item, Result> {
   readonly #queue: Queued<Item, Result>[] = [];
   #queuedBytes = 0;
   #running: Promise<void> | undefined;
-  #latest: Promise<unknown> | undefined;
+  #added = 0;
+  #finished = 0;
+  readonly #flushes: { added: number; resolve(): void }[] = [];
 
   constructor(options: BatcherOptions<Item, Result>) {
     this.#options = options;
@@ -36,19 +38,19 @@ export class Batcher<Item, Result> {
     if (this.#queue.length >= maxQueuedItems || this.#queuedBytes >= maxQueuedBytes) {
       return Promise.reject(this.#options.overflow());
     }
-    const result = new Promise<Result>((resolve, reject) => {
+    this.#added += 1;
+    return new Promise((resolve, reject) => {
       this.#queue.push({ item, bytes, resolve, reject });
       this.#queuedBytes += bytes;
       // One microtask later, so that items added in the same loop travel together.
       this.#running ??= Promise.resolve().then(() => this.#runAll());
     });
-    this.#latest = result;
-    return result;
   }
 
   /** Resolves once everything added so far has its result, however much is added meanwhile. */
   async flushed(): Promise<void> {
-    await this.#latest?.catch(() => {});
+    if (this.#finished < this.#added)
+      await new Promise<void>((resolve) => this.#flushes.push({ added: this.#added, resolve }));
   }
 
   async #runAll(): Promise<void> {
@@ -64,8 +66,10 @@ export class Batcher<Item, Result> {
       } catch (error) {
         for (const { reject } of batch) reject(error);
       }
+      this.#finished += batch.length;
+      while (this.#flushes[0] && this.#flushes[0].added <= this.#finished) this.#flushes.shift()?.resolve();
     }
-    this.#running = this.#latest = undefined;
+    this.#running = undefined;
   }
 
   #nextBatch(): Queued<Item, Result>[] {

@@ -77,7 +77,7 @@ export function toWireContent(body: Body, headers: Readonly<Record<string, strin
 /** A value that cannot be encoded would otherwise fail the whole batch that it travels in. */
 export function checkText(what: string, value: unknown): string {
   if (typeof value !== "string") throw invalidArgument(`${what} must be a string, not ${typeof value}`);
-  if (/\p{Surrogate}/u.test(value)) {
+  if (value !== "" && /\p{Surrogate}/u.test(value)) {
     throw invalidArgument(`${what} has half of a character, as after cutting an emoji in two`);
   }
   return value;

@@ -35,8 +35,8 @@ export class Delivery extends Message {
     return this.#settling;
   }
 
-  async ack(): Promise<void> {
-    if (this.receipt) await this.#settle(this.#receipts.ack(this.receipt));
+  ack(): Promise<void> {
+    return this.receipt ? this.#settle(this.#receipts.ack(this.receipt)) : Promise.resolve();
   }
 
   /** Gives the message back. It keeps its place. */
@@ -65,9 +65,9 @@ export class Delivery extends Message {
     await this.#settle(this.#receipts.respond(this.receipt, { case: "refusal", value: reason }));
   }
 
-  #settle(call: Promise<unknown>): Promise<unknown> {
+  #settle(call: Promise<unknown>): Promise<void> {
     this.#settling = call;
-    return call.catch((error: unknown) => {
+    return call.then(nothing, (error: unknown) => {
       if (this.#settling === call) this.#settling = undefined;
       throw error;
     });
@@ -79,3 +79,5 @@ function describe(error: unknown): string {
   const text = (error instanceof Error ? error.message || error.name : String(error)) || "failed";
   return text.slice(0, 256).replace(/\p{Surrogate}/gu, "\uFFFD");
 }
+
+function nothing(): void {}

@@ -48,21 +48,24 @@ export function toPosted({ id, duplicate, recipients, unreached }: PostResult, {
   };
 }
 
+/** Shared, since a post's garbage is what limits the rate. Nothing writes to it. */
+const none: string[] = [];
+
 export function toNewMessage(destination: Destination, body: Body, options: PostOptions): NewMessage {
-  const { key = "", type = "", tags = [], ref = "", owner = "", ownerEndpoint = "" } = options;
+  const { key = "", type = "", tags = none, ref = "", owner = "", ownerEndpoint = "" } = options;
   const isTopic = typeof destination !== "object";
   const content = toWireContent(body, options.headers);
   return {
     $typeName: "messagebox.v1.NewMessage",
     topic: isTopic ? checkText("topic", destination) : "",
-    to: isTopic ? [] : checkNames("an endpoint's name", destination.to),
-    toSites: isTopic ? [] : checkNames("a site's name", destination.sites),
+    to: isTopic ? none : checkNames("an endpoint's name", destination.to),
+    toSites: isTopic ? none : checkNames("a site's name", destination.sites),
     publish: !isTopic && destination.publish === true,
     headers: content.headers,
     body: content.body,
     key: checkText("key", key),
     type: checkText("type", type),
-    tags: tags.map((tag) => checkText("a tag", tag)),
+    tags: tags.length > 0 ? tags.map((tag) => checkText("a tag", tag)) : none,
     ref: checkText("ref", ref),
     delay: duration(options.delay),
     lifetime: duration(options.lifetime),

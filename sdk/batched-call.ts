@@ -30,6 +30,7 @@ export class BatchedCall<Item, Result extends ItemResult> {
   ) {
     this.#batcher = new Batcher<Item, Result>({
       maxItems,
+      sendsFirst: true,
       maxBytes: maxSize,
       bytesOf: sizeOf,
       overflow: () =>

@@ -5,6 +5,8 @@ export interface BatcherOptions<Item, Result> {
   /** A batch stops growing at this size. A larger item travels alone. */
   maxBytes?: number;
   bytesOf?(item: Item): number;
+  /** Lets a large next batch leave before the callers of this one are woken, so that their work overlaps its journey. */
+  sendsFirst?: boolean;
   /** The error for an item that finds the queue full. */
   overflow(): Error;
 }
@@ -16,6 +18,7 @@ interface Queued<Item, Result> {
   reject(error: unknown): void;
 }
 
+const minOverlapped = 200;
 const maxQueuedItems = 100_000;
 const maxQueuedBytes = 256 * 1024 * 1024;
 
@@ -25,6 +28,7 @@ export class Batcher<Item, Result> {
   readonly #queue: Queued<Item, Result>[] = [];
   #queuedBytes = 0;
   #running: Promise<void> | undefined;
+  readonly #unsettled: [Queued<Item, Result>[], readonly unknown[]][] = [];
   #added = 0;
   #finished = 0;
   readonly #flushes: { added: number; resolve(): void }[] = [];
@@ -56,20 +60,29 @@ export class Batcher<Item, Result> {
   async #runAll(): Promise<void> {
     while (this.#queue.length > 0) {
       const batch = this.#nextBatch();
+      let results: readonly unknown[];
       try {
-        const results = await this.#options.run(batch.map(({ item }) => item));
-        batch.forEach(({ resolve, reject }, index) => {
-          const result = results[index];
-          if (result instanceof Error) reject(result);
-          else resolve(result as Result);
-        });
+        results = await this.#options.run(batch.map(({ item }) => item));
       } catch (error) {
-        for (const { reject } of batch) reject(error);
+        results = batch.map(() => (error instanceof Error ? error : new Error(String(error))));
       }
-      this.#finished += batch.length;
-      while (this.#flushes[0] && this.#flushes[0].added <= this.#finished) this.#flushes.shift()?.resolve();
+      this.#unsettled.push([batch, results]);
+      if (this.#options.sendsFirst && this.#queue.length >= minOverlapped) setTimeout(() => this.#settle());
+      else this.#settle();
     }
     this.#running = undefined;
+  }
+
+  #settle(): void {
+    for (const [batch, results] of this.#unsettled.splice(0)) {
+      batch.forEach(({ resolve, reject }, index) => {
+        const result = results[index];
+        if (result instanceof Error) reject(result);
+        else resolve(result as Result);
+      });
+      this.#finished += batch.length;
+    }
+    while (this.#flushes[0] && this.#flushes[0].added <= this.#finished) this.#flushes.shift()?.resolve();
   }
 
   #nextBatch(): Queued<Item, Result>[] {

@@ -37,6 +37,8 @@ export interface FoundSegment extends Versioned {
 const pageSize = 100;
 // Without a request's answer, which can be large and is for its sender alone.
 const projection = { version: 1, postedAt: 1, sizes: 1, runs: 1, "request.senderId": 1, copyOf: 1, envelopes: 1 };
+/** Without one snapshot, a segment whose state changes during the scan can move behind it in the index, and be missed. */
+const readConcern = { level: "snapshot" } as const;
 
 /** Yields pages of committed segments in id order. Each page is a query of its own, so no cursor stays open. */
 export async function* searchSegments({ segments }: Database, search: Search): AsyncGenerator<FoundSegment[]> {
@@ -52,7 +54,7 @@ export async function* searchSegments({ segments }: Database, search: Search): A
     const found = await segments
       .find<StateDocument & Pick<SegmentDocument, "envelopes">>(
         { $or: branches.map((branch) => ({ $and: [scope, branch] })) },
-        { projection, sort: { _id: 1 }, limit: pageSize, ...(hint && { hint }), ...queryLimit },
+        { projection, sort: { _id: 1 }, limit: pageSize, readConcern, ...(hint && { hint }), ...queryLimit },
       )
       .toArray();
     const last = found.at(-1);

@@ -43,10 +43,15 @@ export class Message extends Content {
   readonly sender: string;
   /** The sender's site, or empty. */
   readonly site: string;
+  /** When it arrived. */
   readonly postTime: Date;
+  /** When it was made, which is earlier if it waited in a device's queue. */
+  readonly createTime: Date;
   readonly type: string;
   readonly tags: readonly string[];
   readonly ref: string;
+  readonly group: string;
+  readonly record: string;
   /** Whether the sender expects a response. */
   readonly isRequest: boolean;
 
@@ -59,9 +64,12 @@ export class Message extends Content {
     this.sender = message.sender;
     this.site = message.site;
     this.postTime = message.postTime ? timestampDate(message.postTime) : new Date(0);
+    this.createTime = message.createTime ? timestampDate(message.createTime) : this.postTime;
     this.type = message.type;
     this.tags = message.tags;
     this.ref = message.ref;
+    this.group = message.group;
+    this.record = message.record;
     this.isRequest = message.request;
   }
 }

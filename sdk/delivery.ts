@@ -19,6 +19,7 @@ export class Delivery extends Message {
   readonly attempt: number;
   readonly #receipts: Receipts;
   #settling: Promise<unknown> | undefined;
+  #isGivenBack = false;
 
   constructor(
     receipts: Receipts,
@@ -35,6 +36,11 @@ export class Delivery extends Message {
     return this.#settling;
   }
 
+  /** Whether `release` or `reject` has been called. */
+  get isGivenBack(): boolean {
+    return this.#isGivenBack;
+  }
+
   ack(): Promise<void> {
     return this.receipt ? this.#settle(this.#receipts.ack(this.receipt)) : Promise.resolve();
   }
@@ -42,11 +48,13 @@ export class Delivery extends Message {
   /** Gives the message back. It keeps its place. */
   async release({ error, delay }: ReleaseOptions = {}): Promise<void> {
     const how = { error: error === undefined ? "" : describe(error), delay: duration(delay) };
+    this.#isGivenBack = true;
     await this.#settle(this.#receipts.release(this.receipt, how));
   }
 
   /** Makes the message dead at once, for one that no retry can help. */
   async reject(error: unknown): Promise<void> {
+    this.#isGivenBack = true;
     await this.#settle(this.#receipts.release(this.receipt, { error: describe(error), reject: true }));
   }
 

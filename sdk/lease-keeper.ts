@@ -11,6 +11,8 @@ export interface Kept {
   readonly since: number;
   /** The mailbox acks on read, and leaves that ack to the subscription. */
   readonly ackFirst: boolean;
+  /** Empty where order does not matter. */
+  readonly turn: string;
   /** Until then the lease is known to be in force. */
   endsAt: number;
   /** False once it is finished, or its lease is known to be lost. */
@@ -36,11 +38,12 @@ export class LeaseKeeper {
     return new Set(this.#kept.flatMap(({ delivery, isHeld }) => (isHeld ? delivery.receipt : [])));
   }
 
-  keep(delivery: Delivery, { lease, ackFirst }: wire.Delivery, now: number): Kept {
+  keep(delivery: Delivery, { lease, ackFirst, turn }: wire.Delivery, now: number): Kept {
     const leaseMs = lease ? durationMs(lease) : Infinity;
     const kept = {
       delivery,
       ackFirst,
+      turn,
       periodMs: Math.max(leaseMs / 3, minPeriodMs),
       since: now,
       endsAt: now + leaseMs,

@@ -2,7 +2,7 @@ import { type Body, checkText, toWireContent } from "./content.ts";
 import { type Duration, duration } from "./duration.ts";
 import { type Reason, toReason } from "./error.ts";
 import type { NewMessage } from "./gen/messagebox/v1/message_pb.ts";
-import type { PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
+import { Coalesced, type PostResult } from "./gen/messagebox/v1/message_service_pb.ts";
 
 export interface PostOptions {
   /** At most 10. */
@@ -13,6 +13,12 @@ export interface PostOptions {
   tags?: readonly string[];
   /** Your business reference, such as `order:4711`, by which messages can be listed. */
   ref?: string;
+  /** In a mailbox that is ordered by group, a group's messages are handled in order. */
+  group?: string;
+  /** What the message is about. A coalescing mailbox keeps one waiting message for each. */
+  record?: string;
+  /** For a publication: fails, and leaves the key unused, unless some feed gets it and none that should is full. */
+  requireRecipients?: boolean;
   delay?: Duration;
   /** Shortens the mailbox's lifetime. */
   lifetime?: Duration;
@@ -31,6 +37,8 @@ export interface Posted {
   readonly id: string;
   /** Your `key` was known, so `id` is the first post's. */
   readonly duplicate: boolean;
+  /** Set if a message of its record was waiting: this one took its place, or was dropped in its favour. */
+  readonly coalesced?: "tookPlace" | "dropped";
   /** For feeds: how many got a copy, which may be none. */
   readonly recipients?: number;
   /** For feeds: who was left out, and why. */
@@ -38,8 +46,14 @@ export interface Posted {
 }
 
 /** The SDK's own repeats are no duplicates to its caller. */
-export function toPosted({ id, duplicate, recipients, unreached }: PostResult, { key }: PostOptions): Posted {
-  const posted = { id, duplicate: duplicate && Boolean(key) };
+export function toPosted(
+  { id, duplicate, coalesced, recipients, unreached }: PostResult,
+  { key }: PostOptions,
+): Posted {
+  const stored = { id, duplicate: duplicate && Boolean(key) };
+  const posted: Posted = coalesced
+    ? { ...stored, coalesced: coalesced === Coalesced.DROPPED ? "dropped" : "tookPlace" }
+    : stored;
   if (recipients === undefined) return posted;
   return {
     ...posted,
@@ -52,7 +66,16 @@ export function toPosted({ id, duplicate, recipients, unreached }: PostResult, {
 const none: string[] = [];
 
 export function toNewMessage(destination: Destination, body: Body, options: PostOptions): NewMessage {
-  const { key = "", type = "", tags = none, ref = "", owner = "", ownerEndpoint = "" } = options;
+  const {
+    key = "",
+    type = "",
+    tags = none,
+    ref = "",
+    group = "",
+    record = "",
+    owner = "",
+    ownerEndpoint = "",
+  } = options;
   const isTopic = typeof destination !== "object";
   const content = toWireContent(body, options.headers);
   return {
@@ -67,6 +90,9 @@ export function toNewMessage(destination: Destination, body: Body, options: Post
     type: checkText("type", type),
     tags: tags.length > 0 ? tags.map((tag) => checkText("a tag", tag)) : none,
     ref: checkText("ref", ref),
+    group: checkText("group", group),
+    record: checkText("record", record),
+    requireRecipients: options.requireRecipients === true,
     delay: duration(options.delay),
     lifetime: duration(options.lifetime),
     owner: checkText("owner", owner),
@@ -82,27 +108,11 @@ function checkNames(what: string, names: string | readonly string[] = []): strin
  * In characters and bytes, which is near enough for forming batches. Each entry of a list counts
  * against a call's fields too.
  */
-export function sizeOf({
-  topic,
-  to,
-  toSites,
-  headers,
-  body,
-  key,
-  type,
-  tags,
-  ref,
-  owner,
-  ownerEndpoint,
-}: NewMessage): number {
-  let size =
-    (body.value?.length ?? 0) +
-    topic.length +
-    key.length +
-    type.length +
-    ref.length +
-    owner.length +
-    ownerEndpoint.length;
+export function sizeOf(message: NewMessage): number {
+  const { topic, to, toSites, headers, body, key, type, tags, ref, group, record, owner, ownerEndpoint } = message;
+  let size = body.value?.length ?? 0;
+  size += topic.length + key.length + type.length + ref.length + group.length + record.length;
+  size += owner.length + ownerEndpoint.length;
   for (const name in headers) size += name.length + (headers[name]?.length ?? 0) + entrySize;
   for (const list of [tags, to, toSites]) for (const entry of list) size += entry.length + entrySize;
   return size;

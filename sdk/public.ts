@@ -9,19 +9,28 @@ export {
   type Account,
   AckMode,
   type AdminKey,
+  Coalescing,
   Direction,
   type Endpoint,
   EndpointKind,
   type EnrollmentCode,
   KeyState,
   type MailboxSettings,
+  Ordering,
   type Route,
   type Site,
   type Topic,
 } from "./gen/messagebox/v1/directory_pb.ts";
 export { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 export { ErrorReason } from "./gen/messagebox/v1/error_pb.ts";
-export { EventKind, MailboxService, type MailboxStats, MessageState } from "./gen/messagebox/v1/mailbox_service_pb.ts";
+export { type Listener, ListenerState } from "./gen/messagebox/v1/listener_pb.ts";
+export {
+  EventKind,
+  MailboxService,
+  type MailboxStats,
+  MessageState,
+  Period,
+} from "./gen/messagebox/v1/mailbox_service_pb.ts";
 export { MessageService, Outcome } from "./gen/messagebox/v1/message_service_pb.ts";
 export type { MessageInfo } from "./message-info.ts";
 export type { Destination, Posted, PostOptions } from "./new-message.ts";

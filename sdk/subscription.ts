@@ -1,6 +1,6 @@
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
-import { cancelled, invalidArgument } from "./error.ts";
+import { cancelled, invalidArgument, type MessageboxError } from "./error.ts";
 import { type FrameSource, framesOf } from "./frames.ts";
 import type * as wire from "./gen/messagebox/v1/message_pb.ts";
 import { MessageService, type SubscribeResponse } from "./gen/messagebox/v1/message_service_pb.ts";
@@ -9,6 +9,7 @@ import { randomId } from "./random-id.ts";
 import type { Receipts } from "./receipts.ts";
 import type { Rpc } from "./rpc.ts";
 import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
+import { Turns } from "./turns.ts";
 
 /** Returning acks the message and throwing counts a failure, unless the handler has settled it itself. */
 export type Handler = (delivery: Delivery) => unknown;
@@ -50,6 +51,7 @@ export class Subscription {
   readonly #isReaderKept: boolean;
   readonly #stopping = new AbortController();
   readonly #waiting: Kept[] = [];
+  readonly #turns = new Turns();
   #running = 0;
   /** Waiting, running, or being acked. */
   #unfinished = 0;
@@ -119,7 +121,7 @@ export class Subscription {
       },
     };
     const { signal } = this.#stopping;
-    signal.addEventListener("abort", () => this.#releaseWaiting());
+    signal.addEventListener("abort", () => this.#release(this.#takeUnstarted()));
     try {
       for await (const frame of framesOf(this.#rpc, source, signal)) {
         this.#isConnected = true;
@@ -128,7 +130,7 @@ export class Subscription {
       }
     } finally {
       // When the server has ended it, the leases may be a newer stream's, so they are left alone.
-      if (!signal.aborted) for (const kept of this.#waiting.splice(0)) this.#finish(kept);
+      if (!signal.aborted) for (const kept of this.#takeUnstarted()) this.#finish(kept);
       if (this.#unfinished > 0) {
         await new Promise<void>((resolve) => {
           this.#onIdle = resolve;
@@ -144,9 +146,14 @@ export class Subscription {
 
   #accept(frame: readonly wire.Delivery[]): void {
     const now = performance.now();
-    for (const each of frame) this.#waiting.push(this.#leases.keep(new Delivery(this.#receipts, each), each, now));
     this.#unfinished += frame.length;
-    if (this.#stopping.signal.aborted) this.#releaseWaiting();
+    for (const each of frame) {
+      const kept = this.#leases.keep(new Delivery(this.#receipts, each), each, now);
+      const place = this.#turns.admit(kept);
+      if (place === "first") this.#waiting.push(kept);
+      else if (place === "late") this.#release([kept]);
+    }
+    if (this.#stopping.signal.aborted) this.#release(this.#takeUnstarted());
     this.#startHandlers();
   }
 
@@ -154,8 +161,12 @@ export class Subscription {
     while (this.#running < this.#concurrency) {
       const kept = this.#waiting.shift();
       if (!kept) return;
-      if (kept.isHeld) void this.#handle(kept);
-      else this.#finish(kept);
+      if (kept.isHeld) {
+        void this.#handle(kept);
+      } else {
+        this.#release(this.#turns.break(kept));
+        this.#finish(kept);
+      }
     }
   }
 
@@ -173,21 +184,31 @@ export class Subscription {
       failure = { error: error ?? "failed" };
     }
     this.#running -= 1;
+    const isHandled = !failure && !delivery.isGivenBack;
+    const next = isHandled ? this.#turns.next(kept) : undefined;
+    if (next) this.#waiting.push(next);
+    const overtaken = isHandled ? undefined : this.#turns.break(kept);
     this.#startHandlers();
     try {
       if (hasStarted) await (delivery.settling ?? (failure ? delivery.release(failure) : delivery.ack()));
     } catch (error) {
       failure ??= { error };
     }
+    if (overtaken) this.#release(overtaken);
     this.#finish(kept);
     if (failure) this.#onError(failure.error, delivery);
   }
 
-  #releaseWaiting(): void {
-    for (const kept of this.#waiting.splice(0)) {
+  #takeUnstarted(): Kept[] {
+    return [...this.#waiting.splice(0), ...this.#turns.takeAll()];
+  }
+
+  #release(unstarted: readonly Kept[]): void {
+    for (const kept of unstarted) {
       kept.delivery
         .release()
-        .catch((error: unknown) => this.#onError(error, kept.delivery))
+        // The server releases what is behind a failed message by itself, and may have handed it out again.
+        .catch((error: MessageboxError) => (!kept.turn || error.retryable) && this.#onError(error, kept.delivery))
         .finally(() => this.#finish(kept));
     }
   }

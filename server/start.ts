@@ -4,6 +4,10 @@ import type { Stoppable } from "./base/repeat.ts";
 import { startBackground } from "./delivery/background.ts";
 import { createEngine } from "./delivery/engine.ts";
 import type { Engine } from "./delivery/parts.ts";
+import { Destinations } from "./listeners/destinations.ts";
+import type { Packager } from "./listeners/packager.ts";
+import { withBuiltIns } from "./listeners/packagers.ts";
+import { startSending } from "./listeners/sending.ts";
 import { Gateway } from "./rpc/gateway.ts";
 import { startDatabaseClock } from "./store/database-clock.ts";
 import { openDatabase } from "./store/open-database.ts";
@@ -18,6 +22,12 @@ export interface ServerOptions {
   readonly grpcPort: number;
   readonly tls?: Tls;
   readonly corsOrigins?: readonly string[];
+  /** The private addresses, ranges and host names that listeners may use. */
+  readonly listenerAllow?: readonly string[];
+  /** Default: true. */
+  readonly sendToListeners?: boolean;
+  /** Beside the built-in ones. */
+  readonly packagers?: readonly Packager[];
   readonly log: Log;
   /** Default: the database's. */
   readonly clock?: Clock;
@@ -33,6 +43,10 @@ export interface RunningServer extends Stoppable {
 /** Starts a server. Its `stop` ends the calls that wait, finishes the writes under way, and lets go of everything. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host, tls, corsOrigins = [], log } = options;
+  const listenerRules = {
+    destinations: new Destinations(options.listenerAllow ?? []),
+    packagers: withBuiltIns(options.packagers ?? []),
+  };
   const stops: (() => Promise<unknown>)[] = [];
   const started = <Part extends Stoppable>(part: Part): Part => {
     stops.push(() => part.stop());
@@ -49,7 +63,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     await engine.directory.cache.catchUp();
     started(startBackground(engine));
 
-    const gateway = new Gateway(engine, describe(options));
+    if (options.sendToListeners ?? true) started(await startSending(engine, listenerRules));
+    const gateway = new Gateway(engine, { configuration: describe(options), listenerRules });
     const transports: Stoppable[] = [];
     stops.push(() => {
       gateway.drain();
@@ -67,13 +82,15 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 }
 
 /** Lists what may be shown, so that a new option can never leak by default. */
-function describe({ host, httpPort, grpcPort, tls, corsOrigins = [], log }: ServerOptions): Record<string, string> {
+function describe(options: ServerOptions): Record<string, string> {
+  const { host, httpPort, grpcPort, tls, corsOrigins = [], sendToListeners = true, log } = options;
   return {
     host,
     httpPort: String(httpPort),
     grpcPort: String(grpcPort),
     tls: tls ? "on" : "off",
     corsOrigins: corsOrigins.join(","),
+    sendToListeners: sendToListeners ? "on" : "off",
     logLevel: log.level,
   };
 }

@@ -258,6 +258,13 @@ const routeIn = (site) => ({
   type: "unused",
   receiver: { site: site || "lyon" },
 });
+const listenerIn = async (site) => ({
+  name: newName(),
+  topic: await topicIn(prefixOf(site)),
+  url: "http://127.0.0.1/",
+  sending: false,
+});
+const madeListener = async (site) => made("CreateListener", "listener", await listenerIn(site));
 const bySiteAdmins = { lyon: "AM", oslo: "A" };
 const everyEndpoint = { "": "BTLGDEO" };
 
@@ -271,6 +278,24 @@ Object.assign(accountCalls, {
   CreateRoute: { who: { "": "AX", lyon: "AMX", oslo: "AX" }, request: (site) => ({ route: routeIn(site) }) },
   ListRoutes: { who: { "": "AMX" } },
   DeleteRoute: { who: byAdmins, request: named((site) => made("CreateRoute", "route", routeIn(site))) },
+  CheckRoute: {
+    who: byAdmins,
+    request: async (site) => ({ sender: await endpointIn(site), receiver: await endpointIn(site) }),
+  },
+  GetOverview: { who: { "": "AMX", lyon: "AMX", oslo: "AX" }, request: (site) => ({ site }) },
+  CreateListener: { who: byAdmins, request: async (site) => ({ listener: await listenerIn(site) }) },
+  "CreateListener of a feed": {
+    who: byAdmins,
+    request: async (site) => ({ listener: { ...(await listenerIn(site)), topic: "", feed: await endpointIn(site) } }),
+  },
+  GetListener: { who: byAdmins, request: named(madeListener) },
+  ListListeners: { who: { "": "AMX" } },
+  UpdateListener: {
+    who: byAdmins,
+    request: async (site) => ({ listener: { name: await madeListener(site), batchSize: 5 } }),
+  },
+  RotateListenerSecret: { who: byAdmins, request: named(madeListener) },
+  DeleteListener: { who: byAdmins, request: named(madeListener) },
   Enroll: {
     who: { lyon: "AMBTLGDEOXN" },
     request: async (site) => ({

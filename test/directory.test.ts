@@ -186,6 +186,9 @@ test("GetSettings reports the version, limits and configuration, and no secret",
   expect(await box.device.call("GetSettings")).toEqual({
     version: settings.version,
     limits: settings.limits,
+    site: "lyon",
+    time: settings.time,
+    topicDefaults: settings.topicDefaults,
     caller: "scanner",
   });
 });

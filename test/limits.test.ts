@@ -16,6 +16,11 @@ const poll = async (box, request) => {
 const subscribe = (box, request) =>
   openStream(box.generatedClient(box.backend.key), { topics: ["picks"], ...request }).then((stream) => stream.close());
 
+const listen = (box, settings) =>
+  box
+    .addListener("hook", { topic: "picks", url: "http://127.0.0.1/", sending: false, ...settings })
+    .then(() => box.admin.call("DeleteListener", { name: "hook" }));
+
 /** Calls that use exactly `value` of a limit. */
 const uses = {
   headersPerMessage: [
@@ -33,7 +38,9 @@ const uses = {
   ],
   tagsPerMessage: [(box, count) => post(box, { tags: range(count).map(String) })],
   labelBytes: [
-    ...["key", "type", "ref", "owner"].map((field) => (box, bytes) => post(box, { [field]: "x".repeat(bytes) })),
+    ...["key", "type", "ref", "group", "record", "owner"].map(
+      (field) => (box, bytes) => post(box, { [field]: "x".repeat(bytes) }),
+    ),
     (box, bytes) => post(box, { tags: ["x".repeat(bytes)] }),
     (box, bytes) => post(box, { headers: { ["x".repeat(bytes)]: "" } }),
     ...["reader", "owner"].map((field) => (box, bytes) => poll(box, { [field]: "x".repeat(bytes) })),
@@ -44,6 +51,7 @@ const uses = {
   ],
   batchItems: [
     (box, count) => box.backend.call("Post", { messages: range(count).map(() => ({ topic: "picks" })) }),
+    (box, count) => listen(box, { batchSize: count }),
     (box, count) => poll(box, { maxMessages: count }),
     (box, count) => poll(box, { topics: range(count).map(() => "picks") }),
     (box, count) => box.backend.call("ListMessages", { pageSize: count }),
@@ -54,9 +62,14 @@ const uses = {
     (box, count) =>
       box.device.call("SetSubscriptions", { subscriptions: [{ type: "t", tags: range(count).map(String) }] }),
   ],
+  urlBytes: [(box, bytes) => listen(box, { url: "http://127.0.0.1/".padEnd(bytes, "x") })],
+  requestsInFlight: [(box, count) => listen(box, { maxInFlight: count })],
   unackedMessages: [(box, count) => subscribe(box, { maxUnackedMessages: count })],
   unackedBytes: [(box, bytes) => subscribe(box, { maxUnackedBytes: bytes })],
-  waitMs: [(box, ms) => poll(box, { wait: seconds(ms) })],
+  waitMs: [
+    (box, ms) => poll(box, { wait: seconds(ms) }),
+    ...["timeout", "batchWait"].map((field) => (box, ms) => listen(box, { [field]: seconds(ms) })),
+  ],
   leaseMs: [
     (box, ms) => poll(box, { lease: seconds(ms) }),
     (box, ms) => box.updateTopic("picks", { lease: seconds(ms) }),
@@ -68,10 +81,12 @@ const uses = {
   ],
 };
 
-/** Tested by name below, or with the topics, addressing and enrolment. */
+/** Tested by name below, or with the topics, addressing, listeners and enrolment. */
 const testedApart = [
   "topicsPerAccount",
   "routesPerAccount",
+  "listenersPerAccount",
+  "listenerResponseBytes",
   "recipientsPerPublication",
   "unknownCodesPerMinute",
   "keylessCallBytes",

@@ -53,7 +53,7 @@ const history = fc.array(
 
 function play(batch, events, chooseIndexes = (indexes) => indexes) {
   let now = 0;
-  let segment = newSegment("s", batch, { now, settings });
+  let segment = newSegment("s", batch, null, { now, settings });
   for (const { step, indexes, afterMs } of events) {
     now += afterMs;
     segment = stepMessages(chooseIndexes(indexes), step)(advance(segment, { now, settings }), {

@@ -23,6 +23,9 @@ test("a topic shows the settings in force, and an update changes only what it se
     requiredHeaders: ["job"],
     maxDepth: 10_000_000,
     warnAtPercent: 75,
+    ordering: "ORDERING_NONE",
+    coalescing: "COALESCING_NONE",
+    skipDead: false,
   });
 
   await box.updateTopic(topic.name, { lease: "5s", keepExpiredBodies: false });

@@ -33,3 +33,10 @@ export function attempt<Result>(work: () => Result): Result | Error {
 export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
+
+const passingReasons: ReadonlySet<Reason> = new Set(["MAILBOX_FULL", "OVERLOADED", "UNAVAILABLE"]);
+
+/** Whether the same call may succeed later, unchanged. A fault may be an outage of the database. */
+export function isRetryable(error: Error): boolean {
+  return !(error instanceof Refusal) || passingReasons.has(error.reason);
+}

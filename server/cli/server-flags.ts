@@ -3,6 +3,7 @@ import { createSecureContext } from "node:tls";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { createLog } from "../base/log.ts";
 import { asError } from "../base/refusal.ts";
+import { loadPackager } from "../listeners/packagers.ts";
 import type { ServerOptions } from "../start.ts";
 import type { Tls } from "../transport/listening.ts";
 
@@ -13,6 +14,9 @@ export interface ServerFlags {
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly corsOrigin?: string[];
+  readonly listenerAllow?: string[];
+  readonly sendToListeners: string;
+  readonly packager?: string[];
   readonly logLevel: string;
 }
 
@@ -33,6 +37,13 @@ export function withServerFlags(command: Command): Command {
       flag("--cors-origin <origins>", "web origins that may call, separated by commas, or *").argParser(parseOrigins),
     )
     .addOption(
+      flag("--listener-allow <addresses>", "private addresses, ranges or host names that listeners may use").argParser(
+        parseList,
+      ),
+    )
+    .addOption(flag("--send-to-listeners <on|off>", "whether this server sends").choices(["on", "off"]).default("on"))
+    .addOption(flag("--packager <modules>", "files that each add a packager for listeners").argParser(parseList))
+    .addOption(
       flag("--log-level <level>", "the least that is logged")
         .choices(["debug", "info", "warn", "error"])
         .default("info"),
@@ -40,8 +51,14 @@ export function withServerFlags(command: Command): Command {
 }
 
 export async function toServerOptions(flags: ServerFlags): Promise<Omit<ServerOptions, "mongodbUri">> {
-  const { host, httpPort, grpcPort, corsOrigin: corsOrigins } = flags;
-  return { host, httpPort, grpcPort, corsOrigins, tls: await readTls(flags), log: createLog(flags.logLevel) };
+  const { host, httpPort, grpcPort, corsOrigin: corsOrigins, listenerAllow, packager = [] } = flags;
+  return {
+    ...{ host, httpPort, grpcPort, corsOrigins, listenerAllow },
+    sendToListeners: flags.sendToListeners === "on",
+    packagers: await Promise.all(packager.map(loadPackager)),
+    tls: await readTls(flags),
+    log: createLog(flags.logLevel),
+  };
 }
 
 /** A variable only, because other users of a machine can read a command line. */
@@ -58,18 +75,20 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
+/** A list is separated by commas, or given by repeating its flag. */
+export function parseList(text: string, earlier: string[] = []): string[] {
+  const entries = text.split(",").map((entry) => entry.trim());
+  return [...earlier, ...entries.filter(Boolean)];
+}
+
 function parseOrigins(text: string, earlier: string[] = []): string[] {
-  const origins = text
-    .split(",")
-    .map((origin) => origin.trim())
-    .filter(Boolean)
-    .map((origin) => {
-      if (origin === "*") return origin;
-      const url = URL.parse(origin);
-      if (!url?.host) throw new InvalidArgumentError("An origin looks like https://app.example.com.");
-      // Not `url.origin`, which is "null" for an app's own scheme, such as capacitor://localhost.
-      return `${url.protocol}//${url.host}`;
-    });
+  const origins = parseList(text).map((origin) => {
+    if (origin === "*") return origin;
+    const url = URL.parse(origin);
+    if (!url?.host) throw new InvalidArgumentError("An origin looks like https://app.example.com.");
+    // Not `url.origin`, which is "null" for an app's own scheme, such as capacitor://localhost.
+    return `${url.protocol}//${url.host}`;
+  });
   return [...earlier, ...origins];
 }
 

@@ -1,4 +1,5 @@
 import { invalid, quote, Refusal } from "../base/refusal.ts";
+import type { Account } from "../directory/account.ts";
 import { checkName } from "../directory/names.ts";
 import { checkLimit } from "../mailbox/limits.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
@@ -43,9 +44,23 @@ export function noRoute(sender: string, receiver: string, type: string): Refusal
   );
 }
 
-export function missingHeader({ name, settings }: Mailbox, { content }: Draft): Refusal | undefined {
+export function reachesNobody(type: string): Refusal {
+  return new Refusal("NO_ROUTE", `no endpoint that the sender may reach is addressed, or subscribes to ${quote(type)}`);
+}
+
+/** Why the mailbox does not take this message, however much room it has. */
+export function refusalBy({ id, name, settings }: Mailbox, account: Account, { content }: Draft): Refusal | undefined {
+  if (account.listenerOf(id)?.capturing === false) {
+    return new Refusal("NOT_CAPTURED", `the listener of ${quote(name)} has capturing switched off`);
+  }
   const header = settings.requiredHeaders.find((required) => !content.headers.some(([given]) => given === required));
   return header ? new Refusal("MISSING_HEADER", `${quote(name)} requires the header ${quote(header)}`) : undefined;
+}
+
+/** For a repeat whose key is not found. A key is kept for at least the history after its post. */
+export function outcomeUnknown(firstTryAt: number, historyMs: number, now: number): Refusal | undefined {
+  if (now < firstTryAt + historyMs) return undefined;
+  return new Refusal("OUTCOME_UNKNOWN", "the first try is older than the mailbox's history, and may have been stored");
 }
 
 export function mailboxFull({ name, settings }: Mailbox): Refusal {

@@ -6,10 +6,11 @@ import { tendPublications } from "./fan-out.ts";
 import { raiseNotices } from "./notices.ts";
 import type { Engine } from "./parts.ts";
 import { sweep } from "./sweep.ts";
+import { sweepGroups } from "./sweep-groups.ts";
 
 /** Starts all that a server does without being called. None of it grows with the number of idle readers. */
 export function startBackground(engine: Engine): Stoppable {
-  const { directory, dispatcher, editor, inserter, losses, presence, traffic, watch, log } = engine;
+  const { directory, dispatcher, editor, groups, inserter, losses, presence, traffic, watch, log } = engine;
   const logFailure = (err: unknown): void => log.warn({ err }, "acting on a hint failed");
   const tasks = [
     watchDatabase(engine, {
@@ -21,6 +22,7 @@ export function startBackground(engine: Engine): Stoppable {
       },
     }),
     repeat(engine, "the sweep", second / 4, (stopped) => sweep(engine, undefined, stopped)),
+    repeat(engine, "the sweep of groups", second, (stopped) => sweepGroups(engine, stopped)),
     repeat(engine, "reading the change log", second, () => directory.cache.catchUp()),
     repeat(engine, "the rescan of mailboxes", 2 * second, () => dispatcher.rescan()),
     repeat(engine, "the rescan of segments", second, () => watch.rescan()),
@@ -34,6 +36,7 @@ export function startBackground(engine: Engine): Stoppable {
     async stop() {
       await Promise.all([...tasks.map((task) => task.stop()), inserter.flushed()]);
       await editor.flushed();
+      await groups.flushed();
       await Promise.all([traffic.save(), presence.save(), losses.saved()]).catch((err: unknown) =>
         log.warn({ err }, "saving counts failed"),
       );

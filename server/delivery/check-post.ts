@@ -10,10 +10,11 @@ import { type Audience, addressOf, noRoute } from "./address.ts";
 import { assignmentTerms, findHolder, type NewMessage, toDraft } from "./draft.ts";
 
 /** A message that has passed its checks, with its position in the call. */
-interface Checked {
+export interface Checked {
   readonly position: number;
   readonly draft: Draft;
   readonly key: string;
+  readonly firstTryAt: number;
 }
 
 export interface MailboxItem extends Checked {
@@ -24,6 +25,7 @@ export interface MailboxItem extends Checked {
 
 export interface PublicationItem extends Checked {
   readonly audience: Audience;
+  readonly requireRecipients: boolean;
 }
 
 /** Finds where each message of a call goes, and checks it. Each name is looked up once. */
@@ -57,11 +59,11 @@ export async function checkPost(
     attempt(() => {
       const address = addresses[position];
       if (message instanceof Error || !address || address instanceof Error) throw address;
-      const { key, owner, type } = message;
+      const { key, owner, type, firstTryAt, requireRecipients } = message;
       if (owner) ownersBefore += 1;
       // Before any look-up's result, so that the kind of error does not tell which names exist.
       const draft = toDraft(caller, message);
-      if ("names" in address) return { position, key, audience: address, draft };
+      if ("names" in address) return { position, key, firstTryAt, audience: address, requireRecipients, draft };
 
       const mailbox = "topic" in address ? topicNamed(address.topic) : feedsByName.get(address.endpoint);
       if (!mailbox || (owner && mailbox.kind === "feed" && !routesFrom(caller, type)(mailbox.endpoint))) {
@@ -76,6 +78,7 @@ export async function checkPost(
       return {
         position,
         key,
+        firstTryAt,
         mailbox,
         ownersBefore,
         draft: assignment || isRequest ? { ...draft, assignment, isRequest } : draft,

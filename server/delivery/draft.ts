@@ -5,6 +5,7 @@ import type { Caller } from "../directory/account.ts";
 import type { Directory } from "../directory/directory.ts";
 import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { checkName } from "../directory/names.ts";
+import type { Coalesced } from "../mailbox/coalescing-rules.ts";
 import { checkLabel } from "../mailbox/limits.ts";
 import { type Content, checkContent, checkLabels, type Labels } from "../mailbox/message.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
@@ -23,6 +24,10 @@ export interface NewMessage extends Labels {
   readonly key: string;
   readonly delayMs: number;
   readonly lifetimeMs: number;
+  readonly queuedMs: number;
+  /** `Infinity` unless it is a repeat whose outcome is unknown. */
+  readonly firstTryAt: number;
+  readonly requireRecipients: boolean;
   readonly owner: string;
   readonly ownerEndpoint: string;
   readonly isRequest: boolean;
@@ -31,19 +36,29 @@ export interface NewMessage extends Labels {
 export interface Posted {
   readonly id: string;
   readonly duplicate: boolean;
+  readonly coalesced?: Coalesced;
   /** For a message to feeds. */
   readonly recipients?: number;
   readonly unreached?: readonly Unreached[];
 }
 
 export function toDraft({ identity }: Caller, message: NewMessage): Draft {
-  const { content, type, tags, ref, delayMs, lifetimeMs, isRequest } = message;
+  const { content, type, tags, ref, group, record, queuedMs, delayMs, lifetimeMs, isRequest } = message;
   checkLabel("key", message.key);
   if (message.ownerEndpoint && !message.owner) throw invalid("owner_endpoint needs an owner");
   if (message.owner && delayMs > 0) throw invalid("a message cannot have both an owner and a delay");
-  const size = checkContent(content) + checkLabels(message);
-  const envelope = { senderId: identity._id, sender: identity.name, site: identity.site, type, tags, ref };
-  return { envelope, content, size, delayMs, lifetimeMs, isRequest, assignment: null };
+  const contentBytes = checkContent(content);
+  const labelBytes = checkLabels(message);
+  const { _id: senderId, name: sender, site } = identity;
+  const recordScope = record && recordScopeOf(identity);
+  const envelope = { senderId, sender, site, type, tags, ref, group, record, recordScope, queuedMs };
+  const size = contentBytes + labelBytes;
+  return { envelope, content, size, labelBytes, delayMs, lifetimeMs, isRequest, assignment: null };
+}
+
+/** A device's records are its own. Back-ends that cover the same sites share theirs. */
+function recordScopeOf({ kind, _id, site }: IdentityRecord): string {
+  return kind === "device" ? _id : `/${site}`;
 }
 
 /** The endpoint that is to hold a message: the caller, unless it names another. */

@@ -2,11 +2,13 @@ import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import { randomId } from "../base/random-id.ts";
 import { Directory } from "../directory/directory.ts";
+import { readyRuns } from "../mailbox/lease-rules.ts";
 import { trafficBetween } from "../mailbox/traffic.ts";
 import type { Database } from "../store/database.ts";
 import type { Commit } from "./basics.ts";
 import { DepthGauge } from "./depth-gauge.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { GroupKeeper } from "./group-keeper.ts";
 import { LossCounter } from "./loss-counter.ts";
 import type { Engine } from "./parts.ts";
 import { Presence } from "./presence.ts";
@@ -22,13 +24,15 @@ import { TrafficMeter } from "./traffic-meter.ts";
 export function createEngine(database: Database, clock: Clock, log: Log): Engine {
   const directory = new Directory(database, clock);
   const basics = { database, clock, log, directory, serverId: randomId() };
-  const editor = new SegmentEditor(basics, onCommit);
+  const editor = new SegmentEditor(basics, { onCommit, tend: (mailbox, group) => groups.tend(mailbox, group) });
   const writing = { ...basics, editor };
   const dispatcher = new Dispatcher(writing);
+  const groups: GroupKeeper = new GroupKeeper(writing);
   const engine: Engine = {
     ...writing,
     dispatcher,
-    inserter: new SegmentInserter(writing, dispatcher, onCommit),
+    groups,
+    inserter: new SegmentInserter({ ...writing, dispatcher, groups }, onCommit),
     watch: new SegmentWatch(basics),
     streams: new StreamRegistry(directory),
     sendQueue: new SendQueue(clock),
@@ -43,11 +47,11 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
     engine.traffic.count(mailbox, traffic);
     if (!after.request) engine.losses.count(mailbox, traffic);
     if (before) engine.watch.changed(after);
-    if (after.runs.some((run) => run.state === "ready")) dispatcher.wake(mailbox.id);
+    if (readyRuns(after, clock.now()).length > 0) dispatcher.wake(mailbox.id);
   }
 
   directory.reconcile = (subject) => reconcile(engine, subject);
-  directory.cache.listener = {
+  directory.cache.observer = {
     topicChanged: (account, topicId) => dispatcher.mailboxChanged(account, topicId),
     accountChanged: (account) => dispatcher.accountChanged(account),
     identityChanged: (id, identity) => dispatcher.identityChanged(id, identity),

@@ -43,3 +43,8 @@ export function toLeased(
 export function acksOnRead({ mailbox, segment }: StoredMessage): boolean {
   return mailbox.settings.ackOnRead && !segment.request;
 }
+
+/** Empty where order does not matter. A group's messages are leased together, so the lease names their turn. */
+export function turnOf({ segment, run }: StoredMessage): string {
+  return segment.group ? (run.lease?.id ?? "") : "";
+}

@@ -71,7 +71,7 @@ export class Line {
 
   /** Shares of a segment that is about to be inserted. None if something older may be ready. */
   offer(segment: Segment): Share[] {
-    const isClear = this.#hintsAnswered === this.#hints && !this.mailbox.settings.paused;
+    const isClear = !segment.group && this.#hintsAnswered === this.#hints && !this.mailbox.settings.paused;
     return isClear ? this.#allot([segment]).shares : [];
   }
 
@@ -82,9 +82,11 @@ export class Line {
     const { mailbox } = this;
     const moment = { now: clock.now(), settings: mailbox.settings };
     const segments = found.map((state) => advance(state.segment, moment));
-    const ready = segments.map((segment) =>
-      readyRuns(segment, moment.now).reduce((sum, run) => sum + run.to - run.from, 0),
-    );
+    // A group counts as one, so that a claim sees enough of them to fill its readers in parallel.
+    const ready = segments.map((segment) => {
+      const count = readyRuns(segment, moment.now).reduce((sum, run) => sum + run.to - run.from, 0);
+      return segment.group ? Math.min(count, 1) : count;
+    });
     if (found.length > 0) this.#readyPerSegment = Math.max(1, ready.reduce((a, b) => a + b) / found.length);
     for (const state of found) editor.learn(state);
 
@@ -95,7 +97,8 @@ export class Line {
       takeShares(this.#parts, shares, readyRuns, ({ reader }) => reader.leaseStep(mailbox)),
       ...spent.map((segment) => editor.refresh(mailbox, segment.id)),
     ]);
-    if (!hasLeftover && found.length < limit) this.answer(hint);
+    const mayHaveNewHead = spent.some(({ group }) => group);
+    if (!hasLeftover && !mayHaveNewHead && found.length < limit) this.answer(hint);
   }
 
   #candidatesNeeded(): number {
@@ -109,7 +112,7 @@ export class Line {
 
   #allot(segments: readonly Segment[]): ReturnType<typeof allot> {
     const candidates = segments.map((segment) => ({ mailbox: this.mailbox, segment }));
-    const allotted = allot(candidates, readyRuns, this.#parts.clock.now(), this.#hungryReaders());
+    const allotted = allot(candidates, readyRuns, this.#parts.clock.now(), this.#hungryReaders(), { turns: true });
     // Whoever is served goes to the back.
     for (const { reader } of allotted.shares) if (this.readers.delete(reader)) this.readers.add(reader);
     return allotted;

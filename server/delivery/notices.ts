@@ -2,10 +2,7 @@ import pMap from "p-map";
 import { hour } from "../base/clock.ts";
 import { groupBy } from "../base/group-by.ts";
 import { findMailbox } from "../directory/mailbox-lookup.ts";
-import { noticesName, topicName } from "../directory/names.ts";
-import { hashOf } from "../mailbox/fingerprint.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
-import type { Draft } from "../mailbox/new-segment.ts";
 import { isOverdue, markWarned } from "../mailbox/operator-rules.ts";
 import { indexesOf, type Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
@@ -15,6 +12,7 @@ import { closeReport, findDueAlerts, noteOverdue, openReport } from "../store/al
 import { deleteRow, patchRow } from "../store/directory-queries.ts";
 import { findOverdue } from "../store/segment-reads.ts";
 import type { Engine } from "./parts.ts";
+import { postNotice } from "./post-notice.ts";
 
 // Each notice is posted under a key that all servers agree on, before its cause is marked as told.
 // So it is posted once, however many servers raise it and wherever one of them dies.
@@ -77,31 +75,4 @@ async function reportLosses(engine: Engine, { _id, account }: AlertDocument, now
   if (report.expired > 0) await postNotice(engine, mailbox, "expired", report.id, { count: report.expired });
   if (report.died > 0) await postNotice(engine, mailbox, "dead", report.id, { count: report.died });
   await closeReport(database, _id, report.id);
-}
-
-/** Into the account's topic and that of the mailbox's site, so that neither's readers take it from the other's. */
-async function postNotice(
-  { directory, inserter }: Engine,
-  about: Mailbox,
-  kind: string,
-  id: string,
-  details: object,
-): Promise<void> {
-  const account = await directory.cache.account(about.account);
-  const body = JSON.stringify({ [about.kind]: about.name, ...(about.site && { site: about.site }), ...details });
-  const labels = { type: `messagebox.${kind}`, tags: [], ref: `${about.kind}:${about.name}` };
-  const draft: Draft = {
-    envelope: { senderId: "", sender: "$messagebox", site: about.site, ...labels },
-    content: { headers: [], body },
-    size: Buffer.byteLength(body),
-    delayMs: 0,
-    lifetimeMs: Infinity,
-    isRequest: false,
-    assignment: null,
-  };
-  const topics = [...new Set(["", about.site])].flatMap(
-    (site) => account?.topicByName(topicName(site, noticesName).full) ?? [],
-  );
-  const key = { hash: hashOf(kind, id), fingerprint: "" };
-  await Promise.all(topics.map((mailbox) => inserter.insert({ mailbox, drafts: [draft], key })));
 }

@@ -8,7 +8,7 @@ import type { Amount } from "../mailbox/lease-rules.ts";
 import { checkLabel } from "../mailbox/limits.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import type { Engine } from "./parts.ts";
-import { Reader } from "./reader.ts";
+import { Reader, type ReaderOptions } from "./reader.ts";
 
 /** What Poll and Subscribe have in common. */
 export interface ReadOptions {
@@ -27,10 +27,10 @@ export interface ReadOptions {
 export async function openReader(
   engine: Engine,
   caller: Caller,
-  options: ReadOptions,
+  options: ReadOptions & Pick<ReaderOptions, "maxTurn">,
   signal: AbortSignal,
 ): Promise<Reader> {
-  const { topics, reader: readerId, owner, leaseMs, capacity, acksItself } = options;
+  const { topics, reader: readerId, owner, leaseMs, capacity, maxTurn, acksItself } = options;
   if (topics.length === 0 && !options.feed) throw invalid("name at least one topic, or the feed");
   if (options.resume && !readerId && !owner && !options.feed) {
     throw invalid("resume needs a reader, an owner or the feed");
@@ -52,7 +52,12 @@ export async function openReader(
 
   const holder = { endpointId: current.identity._id, endpoint: current.identity.name, reader: readerId, owner };
   const hasPatterns = names.some(({ site }) => site === everySite);
-  const reader = new Reader(engine, current, { select, hasPatterns, holder, leaseMs, capacity, acksItself });
+  return addReader(engine, current, { select, hasPatterns, holder, leaseMs, capacity, maxTurn, acksItself }, signal);
+}
+
+/** Puts a reader in the lines of its mailboxes, until it closes or `signal` fires. */
+export function addReader(engine: Engine, caller: Caller, options: ReaderOptions, signal: AbortSignal): Reader {
+  const reader = new Reader(engine, caller, options);
   const close = (): void => reader.close(asError(signal.reason));
   signal.addEventListener("abort", close);
   reader.whenClosed(() => {

@@ -1,9 +1,10 @@
-import { oversees, reaches } from "../directory/access.ts";
+import { managedSite, oversees, reaches } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
 import { chooseMailboxes, findMailbox, type MailboxNames, namesNothing } from "../directory/mailbox-lookup.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { type Backlog, findOwners, type OwnerQuery } from "../store/segment-counts.ts";
-import { type RecentTraffic, readTraffic } from "../store/traffic-buckets.ts";
+import type { Traffic } from "../mailbox/traffic.ts";
+import { type Backlog, countAll, findOwners, type OwnerQuery } from "../store/segment-counts.ts";
+import { type Period, type RecentTraffic, readSeries, readTraffic, totalId } from "../store/traffic-buckets.ts";
 import { backlogsOf } from "./backlogs.ts";
 import type { Engine } from "./parts.ts";
 import { sweep } from "./sweep.ts";
@@ -30,6 +31,25 @@ export async function statsOf(
   await engine.traffic.save();
   const trafficOf = await readTraffic(engine.database, ids, engine.clock.now());
   return mailboxes.map((mailbox) => ({ mailbox, backlog: backlogOf(mailbox.id), ...trafficOf(mailbox.id) }));
+}
+
+export interface Overview {
+  readonly backlog: Backlog;
+  readonly series: { startAt: number; traffic: Traffic }[];
+}
+
+export async function overviewOf(engine: Engine, caller: Caller, typedSite: string, period: Period): Promise<Overview> {
+  const { database, clock } = engine;
+  const site = managedSite(caller.identity, typedSite);
+  const account = caller.account.id;
+  await sweep(engine, { account });
+  await engine.editor.flushed();
+  await engine.traffic.save();
+  const [backlog, series] = await Promise.all([
+    countAll(database, { account, site, leftOut: caller.account.noticeTopics().map(({ id }) => id) }),
+    readSeries(database, totalId(account, site), period, clock.now()),
+  ]);
+  return { backlog, series };
 }
 
 export async function listOwners(

@@ -1,5 +1,6 @@
 import type { DepthGauge } from "./depth-gauge.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import type { GroupKeeper } from "./group-keeper.ts";
 import type { LossCounter } from "./loss-counter.ts";
 import type { Presence } from "./presence.ts";
 import type { Writing } from "./segment-editor.ts";
@@ -12,6 +13,7 @@ import type { TrafficMeter } from "./traffic-meter.ts";
 /** The parts of a server that hold state. Each call is a function over these. */
 export interface Engine extends Writing {
   readonly inserter: SegmentInserter;
+  readonly groups: GroupKeeper;
   readonly dispatcher: Dispatcher;
   readonly watch: SegmentWatch;
   readonly streams: StreamRegistry;

@@ -21,7 +21,7 @@ export async function poll(
 ): Promise<Leased[]> {
   const { clock, dispatcher, sendQueue } = engine;
   const until = clock.now() + options.waitMs;
-  const reader = await openReader(engine, caller, options, signal);
+  const reader = await openReader(engine, caller, { ...options, maxTurn: (free) => free }, signal);
   reader.onRoom = () => dispatcher.fillSoon(reader);
   try {
     if (options.resume) await resumeFirst(engine, reader);

@@ -1,112 +1,122 @@
 import { minute } from "../base/clock.ts";
 import { randomId } from "../base/random-id.ts";
-import { Refusal } from "../base/refusal.ts";
-import type { Caller } from "../directory/account.ts";
-import type { Feed } from "../directory/mailboxes.ts";
-import { routesFrom } from "../directory/routing.ts";
+import { asError, Refusal } from "../base/refusal.ts";
 import { fingerprintOf, hashOf, keyReused } from "../mailbox/fingerprint.ts";
-import { checkLimit, limits } from "../mailbox/limits.ts";
-import { topicDefaults } from "../mailbox/settings.ts";
-import type { PublicationDocument, Unreached } from "../store/publication-document.ts";
-import { findPublication, insertPublication } from "../store/publication-queries.ts";
-import { mailboxFull, missingHeader, noRoute } from "./address.ts";
+import { newStamp } from "../mailbox/ids.ts";
+import { limits } from "../mailbox/limits.ts";
+import type { PublicationDocument } from "../store/publication-document.ts";
+import { findByKeys, insertPublications, type KnownPublication } from "../store/publication-queries.ts";
+import { anyGroup } from "./call-order.ts";
 import type { CandidateFinder } from "./candidates.ts";
 import type { PublicationItem } from "./check-post.ts";
 import type { Posted } from "./draft.ts";
-import { finishPublication, storeCopies } from "./fan-out.ts";
-import type { Engine } from "./parts.ts";
+import { type FanOut, finishPublication, storeCopies } from "./fan-out.ts";
+import { keyHashOf, type PostCall } from "./post-call.ts";
+import { keyInFlux } from "./posting.ts";
+import { chooseRecipients, type Recipients } from "./recipients.ts";
 
-export interface NewPublication extends PublicationItem {
-  readonly id: string;
-  readonly keyHash: string | undefined;
-  readonly findCandidates: CandidateFinder;
+interface Keyed extends PublicationItem {
+  readonly keyHash: string;
 }
 
-interface Recipients {
-  readonly feeds: Feed[];
-  readonly unreached: Unreached[];
+interface Planned extends FanOut {
+  readonly item: Keyed;
 }
 
 /** Smaller content is cheaper to copy than to look up. */
 const minSharedBytes = 1024;
+const maxWavePublications = 250;
+/** A wave holds its recipients in memory. */
+const maxWaveCopies = 20_000;
+const maxStalledWaves = 3;
 
-/** Stores the publication, then a copy for each recipient. It answers once all the copies exist. */
-export async function publish(engine: Engine, caller: Caller, item: NewPublication): Promise<Posted> {
-  const { database, clock, depth } = engine;
-  const { draft, audience } = item;
-  const keyHash = hashOf(item.keyHash ?? randomId(), JSON.stringify(audience));
-  const fingerprint = fingerprintOf([draft]);
-
-  // A repeat gets its first id even if the message would be refused today.
-  const recipients = await chooseRecipients(engine, caller, item).catch((error: unknown) =>
-    error instanceof Refusal ? error : Promise.reject(error),
-  );
-  if (!(recipients instanceof Refusal)) {
-    const { feeds, unreached } = recipients;
-    const { envelope, content, size, delayMs, lifetimeMs } = draft;
-    const publication: PublicationDocument = {
-      ...{
-        _id: item.id,
-        account: caller.account.id,
-        keyHash,
-        fingerprint,
-        envelope,
-        content,
-        size,
-        delayMs,
-        lifetimeMs,
-      },
-      isShared: size >= minSharedBytes && feeds.length > 1,
-      historyMs:
-        feeds.reduce((longest, feed) => Math.max(longest, feed.settings.historyMs), 0) || topicDefaults.historyMs,
-      recipientIds: feeds.map(({ id }) => id).sort(),
-      unreached: unreached.slice(0, limits.batchItems),
-      isComplete: false,
-      dueAt: clock.now() + minute,
-    };
-    if (await insertPublication(database, publication)) {
-      await storeCopies(engine, publication, content, feeds);
-      return toPosted(publication, false);
+/** Stores publications in order, a wave at a time: first the publications, then a copy for each recipient. */
+export async function publish(
+  call: PostCall,
+  items: readonly PublicationItem[],
+  findCandidates: CandidateFinder,
+): Promise<void> {
+  let rest = items.map((item) => ({
+    ...item,
+    keyHash: hashOf(keyHashOf(call, item) ?? randomId(), JSON.stringify(item.audience)),
+  }));
+  try {
+    for (let stalled = 0; rest.length > 0; ) {
+      const done = await publishWave(call, rest.slice(0, maxWavePublications), findCandidates);
+      stalled = done > 0 ? 0 : stalled + 1;
+      if (stalled === maxStalledWaves) throw keyInFlux();
+      rest = rest.slice(done);
     }
-    for (const feed of feeds) depth.refund(feed, 1);
+  } catch (thrown) {
+    const error = asError(thrown);
+    for (const { position } of rest) call.results[position] = error;
+    call.order.note(anyGroup, rest[0]?.position ?? 0, error);
+  }
+}
+
+/** Returns how many of the first items have their results. */
+async function publishWave(call: PostCall, items: readonly Keyed[], findCandidates: CandidateFinder): Promise<number> {
+  const { engine, caller, results } = call;
+  const keyHashes = items.map(({ keyHash }) => keyHash);
+  const known = await findByKeys(engine.database, caller.account.id, keyHashes);
+  const wave: Planned[] = [];
+  let copies = 0;
+  let done = 0;
+  for (const item of items) {
+    const first = known.get(item.keyHash);
+    // An unfinished one must not get its copies before the wave in front of it.
+    if (copies >= maxWaveCopies || (first && !first.isComplete && wave.length > 0)) break;
+    done += 1;
+    if (first) {
+      results[item.position] = await answerRepeat(call, item, first);
+      continue;
+    }
+    try {
+      const recipients = await chooseRecipients(call, item, findCandidates);
+      wave.push(plan(call, item, recipients));
+      copies += recipients.feeds.length;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      results[item.position] = error;
+    }
   }
 
-  const first = await findPublication(database, caller.account.id, { keyHash });
-  if (!first) {
-    throw recipients instanceof Refusal ? recipients : new Refusal("UNAVAILABLE", "the key is in flux; try again");
+  const publications = wave.map(({ publication }) => publication);
+  const collided = wave.splice(await insertPublications(engine.database, publications));
+  for (const { feeds } of collided) for (const feed of feeds) engine.depth.refund(feed, 1);
+  await storeCopies(engine, wave);
+  for (const { item, publication, feeds } of wave) {
+    const { _id: id, unreached } = publication;
+    results[item.position] = { id, duplicate: false, recipients: feeds.length, unreached };
   }
-  if (first.fingerprint !== fingerprint) throw keyReused();
+  return collided[0] ? items.indexOf(collided[0].item) : done;
+}
+
+/** A repeat gets its first id even if the message would be refused today. */
+async function answerRepeat(
+  { engine }: PostCall,
+  { draft }: Keyed,
+  first: KnownPublication,
+): Promise<Posted | Refusal> {
+  if (first.fingerprint !== fingerprintOf([draft])) return keyReused();
   if (!first.isComplete) await finishPublication(engine, first._id);
-  return toPosted(first, true);
+  return { id: first._id, duplicate: true, recipients: first.recipients, unreached: first.unreached };
 }
 
-function toPosted({ _id, recipientIds, unreached }: PublicationDocument, duplicate: boolean): Posted {
-  return { id: _id, duplicate, recipients: recipientIds.length, unreached };
-}
-
-/**
- * Those without a route are named only if the sender named them, or it would learn of endpoints that
- * it may not reach.
- */
-async function chooseRecipients(engine: Engine, caller: Caller, item: NewPublication): Promise<Recipients> {
-  const { draft, audience } = item;
-  const { sender, type } = draft.envelope;
-  const isRouted = routesFrom(caller, type);
-  const routed = (await item.findCandidates(audience, draft.envelope)).filter((feed) => isRouted(feed.endpoint));
-  checkLimit("recipients", routed.length, "recipientsPerPublication");
-  await engine.depth.prepare(routed, 1);
-
-  const routedNames = new Set(routed.map(({ name }) => name));
-  const refusals = new Map<string, Refusal>();
-  for (const name of audience.names) if (!routedNames.has(name)) refusals.set(name, noRoute(sender, name, type));
-  const feeds = routed.filter((feed) => {
-    const refusal = missingHeader(feed, draft) ?? (engine.depth.admit(feed, 1) === 0 ? mailboxFull(feed) : undefined);
-    if (refusal) refusals.set(feed.name, refusal);
-    return !refusal;
-  });
-  if (audience.names.length > 0 && audience.names.every((name) => refusals.has(name))) {
-    for (const feed of feeds) engine.depth.refund(feed, 1);
-    throw refusals.get(audience.names[0] ?? "");
-  }
-  return { feeds, unreached: [...refusals].map(([endpoint, { reason }]) => ({ endpoint, reason })) };
+function plan({ engine, caller }: PostCall, item: Keyed, { feeds, unreached, historyMs }: Recipients): Planned {
+  const { envelope, content, size, labelBytes, delayMs, lifetimeMs } = item.draft;
+  const now = engine.clock.now();
+  const publication: PublicationDocument = {
+    _id: newStamp(now),
+    account: caller.account.id,
+    keyHash: item.keyHash,
+    fingerprint: fingerprintOf([item.draft]),
+    ...{ envelope, content, size, labelBytes, delayMs, lifetimeMs, historyMs },
+    isShared: size >= minSharedBytes && feeds.length > 1,
+    recipientIds: feeds.map(({ id }) => id).sort(),
+    unreached: unreached.slice(0, limits.batchItems),
+    isComplete: false,
+    dueAt: now + minute,
+  };
+  return { item, publication, content, feeds };
 }

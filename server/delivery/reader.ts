@@ -1,16 +1,16 @@
 import { Bell } from "../base/bell.ts";
-import { groupBy } from "../base/group-by.ts";
 import { randomId } from "../base/random-id.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
 import { type Amount, byPlace, leaseUnder } from "../mailbox/lease-rules.ts";
 import { limits } from "../mailbox/limits.ts";
-import { ack, giveBack, type Proof } from "../mailbox/receipt-rules.ts";
+import { ack, giveBack } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
-import type { Step, Stepped } from "../mailbox/segment.ts";
+import type { Step } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { acksOnRead, type Leased, sizeOf } from "./leased.ts";
+import { acksOnRead, type Leased, sizeOf, turnOf } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
+import { stepLeased } from "./step-leased.ts";
 
 export interface ReaderOptions {
   /** Asked again whenever the directory changes. Throws if the caller may no longer read. */
@@ -21,6 +21,8 @@ export interface ReaderOptions {
   /** Undefined for each mailbox's own setting. */
   readonly leaseMs: number | undefined;
   readonly capacity: Amount;
+  /** The most that one group may take of the room that is free. */
+  maxTurn(free: number): number;
   /** Where a mailbox acks on read, the client sends that ack, just before it handles the message. */
   readonly acksItself: boolean;
 }
@@ -70,6 +72,11 @@ export class Reader {
 
   get hasDeliveries(): boolean {
     return this.#outbox.length > 0;
+  }
+
+  /** How many messages a group gets, when this many groups wait. */
+  turnSize(groups: number): number {
+    return Math.min(Math.ceil(this.freeMessages / groups), this.options.maxTurn(this.freeMessages));
   }
 
   /** Whether the outbox holds at least this much. */
@@ -140,16 +147,16 @@ export class Reader {
     }
     const frame = this.#outbox.splice(0, count).sort(byPlace);
     const now = this.#parts.clock.now();
-    const unfit = frame.filter((message) => !this.#mayHandOut(message, now));
+    const unfit = frame.filter((message) => !this.mayHandOut(message, now));
     this.#giveBack(unfit);
-    const fit = unfit.length > 0 ? frame.filter((message) => this.#mayHandOut(message, now)) : frame;
+    const fit = unfit.length > 0 ? without(frame, unfit) : frame;
     const handedOut = !this.options.acksItself && fit.some(acksOnRead) ? await this.#ackOnRead(fit) : fit;
     if (handedOut !== frame) this.free(difference(frame, handedOut));
     return handedOut;
   }
 
   /** A stream that was not read for a while, or a change of the directory, can overtake a lease. */
-  #mayHandOut({ mailbox, run }: Leased, now: number): boolean {
+  mayHandOut({ mailbox, run }: Leased, now: number): boolean {
     const current = this.mailboxes.get(mailbox.id);
     if (!current || !run.lease) return false;
     return now < run.lease.endsAt && now < run.expiresAt && (!current.settings.paused || run.lease.resumedBy !== "");
@@ -157,7 +164,7 @@ export class Reader {
 
   /** Only the call whose ack ends a message may hand it out, which makes it at most once. */
   async #ackOnRead(frame: readonly Leased[]): Promise<Leased[]> {
-    const outcomes = await this.#stepEach(frame.filter(acksOnRead), ack);
+    const outcomes = await stepLeased(this.#parts.editor, frame.filter(acksOnRead), ack);
     return frame.flatMap((message) => {
       const outcome = outcomes.get(message);
       if (!outcome) return message;
@@ -167,32 +174,21 @@ export class Reader {
 
   #giveBack(messages: readonly Leased[]): void {
     if (messages.length === 0) return;
-    this.#stepEach(messages, giveBack).catch((err: unknown) => {
+    stepLeased(this.#parts.editor, messages, giveBack).catch((err: unknown) => {
       this.#parts.log.warn({ err }, "undelivered messages stay leased until their leases end");
     });
   }
+}
 
-  async #stepEach(
-    messages: readonly Leased[],
-    stepFor: (proof: Proof) => Step,
-  ): Promise<Map<Leased, Stepped | Refusal | undefined>> {
-    const outcomes = new Map<Leased, Stepped | Refusal | undefined>();
-    const groups = [...groupBy(messages, ({ run }) => run).values()];
-    await Promise.all(
-      groups.map(async (group) => {
-        const [{ mailbox, segment, run }] = group;
-        const step = stepFor({ leaseId: run.lease?.id ?? "", endpointId: this.options.holder.endpointId });
-        const stepped = await this.#parts.editor.step(
-          mailbox,
-          segment.id,
-          group.map(({ index }) => index),
-          step,
-        );
-        for (const [position, message] of group.entries()) outcomes.set(message, stepped[position]);
-      }),
-    );
-    return outcomes;
-  }
+/** Giving a message back releases those behind it in its turn, so they are left out too. */
+function without(frame: readonly Leased[], unfit: readonly Leased[]): Leased[] {
+  const out = new Set(unfit);
+  const brokenTurns = new Set<string>();
+  return frame.filter((message) => {
+    const turn = turnOf(message);
+    if (turn && out.has(message)) brokenTurns.add(turn);
+    return !out.has(message) && !brokenTurns.has(turn);
+  });
 }
 
 function add(amount: Amount, messages: number, bytes: number): void {

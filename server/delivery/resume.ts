@@ -34,7 +34,7 @@ export async function resume(
         const mailbox = reader.mailboxes.get(mailboxIdOf(segment.id));
         return mailbox ? { mailbox, segment: advance(segment, { now, settings: mailbox.settings }) } : [];
       });
-      const { shares, hasLeftover } = allot(candidates, choose, now, [reader].values());
+      const { shares, hasLeftover } = allot(candidates, choose, now, [reader].values(), { turns: false });
       await takeShares(parts, shares, choose, () => resumeBy(holder, callId));
       if (!hasLeftover) break;
       if (!(await waitForRoom())) return;

@@ -21,7 +21,7 @@ export interface RollCallQuery {
 
 export interface RollCall {
   /** On the first page only, since they take a look at every copy. */
-  readonly counts?: Record<"acked" | "waiting" | "expired" | "dead" | "deleted" | "forgotten", number>;
+  readonly counts?: Record<"acked" | "waiting" | "expired" | "dead" | "deleted" | "replaced" | "forgotten", number>;
   readonly recipients: { endpoint: string; state: State; id: string }[];
 }
 
@@ -33,7 +33,7 @@ export async function rollCall(
   { id, states, after, limit }: RollCallQuery,
 ): Promise<RollCall> {
   const copies = (await copiesOf(parts, caller, id)).filter((copy) => messageId(copy.segmentId, copy.index) > after);
-  const counts = { acked: 0, waiting: 0, expired: 0, dead: 0, deleted: 0, forgotten: copies.length };
+  const counts = { acked: 0, waiting: 0, expired: 0, dead: 0, deleted: 0, replaced: 0, forgotten: copies.length };
   const recipients: RollCall["recipients"] = [];
   for (let from = 0; from < copies.length && (!after || recipients.length < limit); from += copiesPerQuery) {
     const page = copies.slice(from, from + copiesPerQuery);
@@ -70,7 +70,7 @@ async function copiesOf(parts: Writing, caller: Caller, id: string): Promise<Mes
     if ((await getMessage(parts, caller, id)).mailbox.kind !== "feed") throw missing;
     return [parseMessageId(id)];
   }
-  const publication = await findPublication(parts.database, account.id, { _id: id });
+  const publication = await findPublication(parts.database, account.id, id);
   if (!publication) throw missing;
   const { senderId, site } = publication.envelope;
   if (senderId !== identity._id && !(identity.kind === "admin" && covers(identity, site))) throw missing;

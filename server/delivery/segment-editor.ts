@@ -2,6 +2,8 @@ import { LRUCache } from "lru-cache";
 import { type Batcher, batch } from "../base/batch.ts";
 import { groupBy } from "../base/group-by.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { Group } from "../mailbox/group.ts";
+import { needsTending } from "../mailbox/order-rules.ts";
 import { hasEnded } from "../mailbox/run.ts";
 import { messageNotFound, type Rule, type Segment, type Step, type Stepped, stepMessages } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
@@ -18,6 +20,17 @@ export interface Writing extends Basics {
 export interface Edited<Result> {
   readonly segment: Segment;
   readonly result: Result;
+  /** Set if the write gave the segment's group something to do. */
+  readonly untended: Group | null;
+}
+
+export interface MailboxSwap extends Swap {
+  readonly mailbox: Mailbox;
+}
+
+export interface EditorHooks {
+  onCommit(commit: Commit): void;
+  tend(mailbox: Mailbox, group: Group): Promise<unknown>;
 }
 
 interface Edit {
@@ -26,8 +39,7 @@ interface Edit {
   readonly rule: Rule<unknown>;
 }
 
-interface Attempt extends Swap {
-  readonly mailbox: Mailbox;
+interface Attempt extends MailboxSwap {
   readonly results: Map<Edit, unknown>;
 }
 
@@ -40,7 +52,7 @@ const maxAttempts = 100;
  */
 export class SegmentEditor {
   readonly #basics: Basics;
-  readonly #onCommit: (commit: Commit) => void;
+  readonly #hooks: EditorHooks;
   readonly #edits: Batcher<Edit, Edited<unknown> | undefined> = batch({
     maxItems: 1000,
     run: (edits) => this.#commit(edits),
@@ -48,14 +60,31 @@ export class SegmentEditor {
   /** Only a guess that saves a read: a wrong one loses the compare-and-set. */
   readonly #known = new LRUCache<string, Versioned>({ maxSize: 64 * 1024 * 1024, sizeCalculation: roughBytes });
 
-  constructor(basics: Basics, onCommit: (commit: Commit) => void) {
+  constructor(basics: Basics, hooks: EditorHooks) {
     this.#basics = basics;
-    this.#onCommit = onCommit;
+    this.#hooks = hooks;
   }
 
-  /** Resolves after the majority commit, or with undefined if there is no such segment. */
-  edit<Result>(mailbox: Mailbox, segmentId: string, rule: Rule<Result>): Promise<Edited<Result> | undefined> {
-    return this.#edits.add({ mailbox, segmentId, rule }) as Promise<Edited<Result> | undefined>;
+  /**
+   * Resolves after the majority commit, or with undefined if there is no such segment. It waits for the
+   * segment's group too, so that a poll which follows an ack finds the next message.
+   */
+  async edit<Result>(mailbox: Mailbox, segmentId: string, rule: Rule<Result>): Promise<Edited<Result> | undefined> {
+    const edited = await this.#edits.add({ mailbox, segmentId, rule });
+    if (edited?.untended) await this.#hooks.tend(mailbox, edited.untended);
+    return edited as Edited<Result> | undefined;
+  }
+
+  /** One try, for changes that rest on what the caller has read of other segments. Says which were stored. */
+  async swap(swaps: readonly MailboxSwap[]): Promise<boolean[]> {
+    for (const { before } of swaps) this.forget(before.segment.id);
+    const matched = await swapSegments(this.#basics.database, swaps);
+    for (const { mailbox, before, after } of swaps.filter((_, position) => matched[position])) {
+      const { segment } = after;
+      if (!segment.runs.every(hasEnded)) this.#known.set(segment.id, after);
+      if (after !== before) this.#hooks.onCommit({ mailbox, before: before.segment, after: segment });
+    }
+    return matched;
   }
 
   /** Gives one outcome for each index. */
@@ -97,15 +126,13 @@ export class SegmentEditor {
         const state = states.get(id);
         if (state) attempts.push(this.#apply(state, group));
         else pending.delete(id);
-        this.forget(id);
       }
-      const matched = attempts.length > 0 ? await swapSegments(this.#basics.database, attempts) : [];
-      for (const { mailbox, before, after, results } of attempts.filter((_, position) => matched[position])) {
+      const matched = await this.swap(attempts);
+      for (const { before, after, results } of attempts.filter((_, position) => matched[position])) {
         const { segment } = after;
+        const untended = needsTending(before.segment, segment) ? segment.group : null;
         pending.delete(segment.id);
-        if (!segment.runs.every(hasEnded)) this.#known.set(segment.id, after);
-        if (after !== before) this.#onCommit({ mailbox, before: before.segment, after: segment });
-        for (const [edit, result] of results) outcomes.set(edit, { segment, result });
+        for (const [edit, result] of results) outcomes.set(edit, { segment, result, untended });
       }
     }
     for (const edit of [...pending.values()].flat()) {

@@ -1,10 +1,10 @@
 import { type Batcher, batch } from "../base/batch.ts";
 import { groupBy } from "../base/group-by.ts";
 import { asError, Refusal } from "../base/refusal.ts";
-import { keyReused, type PostKey } from "../mailbox/fingerprint.ts";
+import { coalesceWithin } from "../mailbox/coalescing-rules.ts";
+import { coalescesAlike } from "../mailbox/group.ts";
 import { newStamp, segmentId, timeOfStamp } from "../mailbox/ids.ts";
 import { readyRuns, take } from "../mailbox/lease-rules.ts";
-import { checkLabels } from "../mailbox/message.ts";
 import { type Draft, newSegment, packIntoSegments } from "../mailbox/new-segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import {
@@ -14,28 +14,14 @@ import {
   toDocument,
   type Versioned,
 } from "../store/segment-document.ts";
-import { findKeys } from "../store/segment-reads.ts";
 import { insertSegments } from "../store/segment-writes.ts";
 import type { Commit } from "./basics.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import type { GroupKeeper } from "./group-keeper.ts";
 import { type Leased, toLeased } from "./leased.ts";
+import { copyIdOf, findEarlier, keyInFlux, type Placement, type Posting, repeatOf } from "./posting.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";
-
-/** Messages that are stored side by side, all or none, under at most one key. They fit one segment. */
-export interface Posting {
-  readonly mailbox: Mailbox;
-  readonly drafts: readonly Draft[];
-  readonly key: PostKey | undefined;
-}
-
-/** Where a posting lies: just stored, or since the first time that its key was used. */
-export interface Placement {
-  readonly segmentId: string;
-  readonly from: number;
-  readonly count: number;
-  readonly duplicate: boolean;
-}
 
 /** A segment on its way into the database. */
 interface Insert {
@@ -46,14 +32,21 @@ interface Insert {
   readonly handOffs: Map<Share, Leased[]>;
 }
 
-/** A collision whose key cannot be found was rolled back or has just been removed, and that is rare. */
+type Outcomes = Map<Posting, Placement | Error>;
+
+interface InserterParts extends Writing {
+  readonly dispatcher: Dispatcher;
+  readonly groups: GroupKeeper;
+}
+
+/** Of rounds in a row that settle nothing. */
 const maxAttempts = 10;
 const copiesPerWrite = 1000;
+const cutShort = new Refusal("UNAVAILABLE", "an earlier message of its group is not stored yet; try again");
 
 /** Group commit for posts: what arrives during one write forms the next, across mailboxes. */
 export class SegmentInserter {
-  readonly #parts: Writing;
-  readonly #dispatcher: Dispatcher;
+  readonly #parts: InserterParts;
   readonly #onCommit: (commit: Commit) => void;
   readonly #postings: Batcher<Posting, Placement> = batch({
     maxItems: 5000,
@@ -69,14 +62,20 @@ export class SegmentInserter {
     run: (pages) => Promise.all(pages.map((page) => Promise.all(page.map((copy) => this.insert(copy))).catch(asError))),
   });
 
-  constructor(parts: Writing, dispatcher: Dispatcher, onCommit: (commit: Commit) => void) {
+  constructor(parts: InserterParts, onCommit: (commit: Commit) => void) {
     this.#parts = parts;
-    this.#dispatcher = dispatcher;
     this.#onCommit = onCommit;
   }
 
+  /** In a group it waits for the tending too, so that a poll which follows the post finds the message. */
   insert(posting: Posting): Promise<Placement> {
-    return this.#postings.add(posting);
+    const { mailbox, group } = posting;
+    const placed = this.#postings.add(posting);
+    if (!group) return placed;
+    return placed.then(
+      (placement) => this.#parts.groups.tend(mailbox, group).then(() => placement),
+      (error: Error) => Promise.reject(noteFailure(posting, error)),
+    );
   }
 
   async insertCopies(copies: readonly Posting[]): Promise<void> {
@@ -85,86 +84,94 @@ export class SegmentInserter {
     }
   }
 
-  /** The committed placements of those postings whose keys are known. */
-  async findEarlier(postings: readonly Posting[]): Promise<Map<Posting, Placement | Refusal>> {
-    const earlier = new Map<Posting, Placement | Refusal>();
-    const keyed = postings.filter((posting) => posting.key);
-    for (const [mailboxId, group] of groupBy(keyed, (posting) => posting.mailbox.id)) {
-      const found = await findKeys(
-        this.#parts.database,
-        mailboxId,
-        group.map(({ key }) => key?.hash ?? ""),
-      );
-      const byHash = new Map(found.map((key) => [key.hash, key]));
-      for (const posting of group) {
-        const first = byHash.get(posting.key?.hash ?? "");
-        if (first) earlier.set(posting, repeatOf(posting, first.fingerprint, first));
-      }
-    }
-    return earlier;
-  }
-
   flushed(): Promise<void> {
     return this.#postings.flushed();
   }
 
   async #commit(postings: Posting[]): Promise<(Placement | Error)[]> {
     // A unique index accepts repeats within one document, so those are merged here.
-    const byKey = groupBy(postings, (posting) => (posting.key ? posting.mailbox.id + posting.key.hash : posting));
-    const outcomes = new Map<Posting, Placement | Error>();
-    let pending = [...byKey.values()].map(([first]) => first);
-    for (let round = 0; round < maxAttempts && pending.length > 0; round++) {
-      for (const [posting, placement] of await this.#write(pending)) outcomes.set(posting, placement);
-      pending = pending.filter((posting) => !outcomes.has(posting));
-      for (const [posting, outcome] of await this.findEarlier(pending)) outcomes.set(posting, outcome);
-      pending = pending.filter((posting) => !outcomes.has(posting));
-    }
-    for (const [first, ...repeats] of byKey.values()) {
-      const outcome = outcomes.get(first);
-      if (outcome instanceof Error)
-        for (const [repeat, own] of await this.findEarlier(repeats)) outcomes.set(repeat, own);
-      else if (outcome)
-        for (const repeat of repeats) outcomes.set(repeat, repeatOf(repeat, first.key?.fingerprint, outcome));
-    }
-    return postings.map(
-      (posting) => outcomes.get(posting) ?? new Refusal("UNAVAILABLE", "the key is in flux; try again"),
+    const byKey = groupBy(postings, (posting) =>
+      posting.key ? posting.mailbox.id + posting.key.hash : (copyIdOf(posting) ?? posting),
     );
+    const outcomes: Outcomes = new Map();
+    let failure: Error | undefined;
+    try {
+      await this.#storeAll(
+        [...byKey.values()].map(([first]) => first),
+        outcomes,
+      );
+      await this.#answerRepeats(byKey.values(), outcomes);
+    } catch (error) {
+      failure = asError(error);
+    }
+    // Noted here, because the next write starts before any caller has heard of this one.
+    return postings.map((posting) => outcomes.get(posting) ?? noteFailure(posting, failure ?? keyInFlux()));
   }
 
-  /** Returns the placements of what was stored. A segment with a known key in it is left out whole. */
-  async #write(postings: readonly Posting[]): Promise<Map<Posting, Placement>> {
-    const { database, directory, editor } = this.#parts;
-    const inserts = [...groupBy(postings, (posting) => posting.mailbox.id).values()]
-      .flatMap((group) => packIntoSegments(group, (posting) => posting.drafts))
-      .map((group) => this.#prepare(group));
-    // Catching up beside the write costs no time, and shows whether a mailbox or reader has gone meanwhile.
-    const [collisions] = await Promise.all([
-      insertSegments(
-        database,
-        inserts.map(({ document }) => document),
-      ),
-      directory.cache.catchUp(),
-    ]).catch((error: unknown) => {
-      for (const { handOffs } of inserts) for (const share of handOffs.keys()) share.reader.fail(share, asError(error));
-      throw error;
-    });
+  async #storeAll(postings: readonly Posting[], outcomes: Outcomes): Promise<void> {
+    const unsettled = (some: readonly Posting[]): Posting[] =>
+      some.filter((posting) => {
+        if (outcomes.has(posting)) return false;
+        const failure = posting.group && posting.order.failureBefore(posting.group.key, posting.position);
+        if (failure) outcomes.set(posting, failure);
+        return !failure;
+      });
+    let pending = unsettled(postings);
+    for (let attempts = 0; attempts < maxAttempts && pending.length > 0; attempts++) {
+      const settledBefore = outcomes.size;
+      await this.#write(pending, outcomes);
+      for (const [posting, outcome] of await findEarlier(this.#parts.database, unsettled(pending))) {
+        outcomes.set(posting, outcome);
+        if (!(outcome instanceof Error) && outcome.count < posting.drafts.length) noteFailure(posting, cutShort);
+      }
+      pending = unsettled(pending);
+      if (outcomes.size > settledBefore) attempts = 0;
+    }
+  }
 
-    const stored = new Map<Posting, Placement>();
+  async #answerRepeats(sameKeys: Iterable<[Posting, ...Posting[]]>, outcomes: Outcomes): Promise<void> {
+    const unanswered: Posting[] = [];
+    for (const [first, ...repeats] of sameKeys) {
+      const outcome = outcomes.get(first);
+      if (!outcome || outcome instanceof Error) unanswered.push(...repeats);
+      else for (const repeat of repeats) outcomes.set(repeat, repeatOf(repeat, first.key?.fingerprint, outcome));
+    }
+    for (const [repeat, own] of await findEarlier(this.#parts.database, unanswered)) outcomes.set(repeat, own);
+  }
+
+  /** Adds the placements of what was stored. A segment with a known key in it is left out whole. */
+  async #write(postings: readonly Posting[], outcomes: Outcomes): Promise<void> {
+    const { database, directory, editor } = this.#parts;
+    const inserts = [...groupBy(postings, ({ mailbox, group }) => group?.key ?? mailbox.id).values()]
+      .flatMap((together) =>
+        packIntoSegments(
+          together,
+          ({ drafts }) => drafts,
+          (a, b) => coalescesAlike(a.group, b.group),
+        ),
+      )
+      .map((together) => this.#prepare(together));
+    const documents = inserts.map(({ document }) => document);
+    // Catching up beside the write costs no time, and shows whether a mailbox or reader has gone meanwhile.
+    const [leftOut] = await Promise.all([insertSegments(database, documents), directory.cache.catchUp()]).catch(
+      (error: unknown) => {
+        for (const { handOffs } of inserts)
+          for (const share of handOffs.keys()) share.reader.fail(share, asError(error));
+        throw error;
+      },
+    );
     inserts.forEach(({ mailbox, state, placements, handOffs }, position) => {
-      const isStored = !collisions.has(position);
+      const isStored = !leftOut.has(position);
       for (const [share, leased] of handOffs) share.reader.receive(share, isStored ? leased : []);
-      // A copy collides only with itself.
-      if (!isStored && !state.segment.copyOf) return;
-      for (const [posting, placement] of placements) stored.set(posting, { ...placement, duplicate: !isStored });
       if (!isStored) return;
+      for (const [posting, placement] of placements) outcomes.set(posting, placement);
       editor.learn(state);
       this.#onCommit({ mailbox, after: state.segment });
     });
-    return stored;
   }
 
   #prepare(postings: readonly [Posting, ...Posting[]]): Insert {
-    const { mailbox } = postings[0];
+    const { mailbox, group } = postings[0];
     const moment = { now: this.#parts.clock.now(), settings: mailbox.settings };
     const stamp = postings[0].drafts[0]?.copyOf?.publicationId ?? newStamp(moment.now);
     const id = segmentId(mailbox.id, stamp);
@@ -178,10 +185,10 @@ export class SegmentInserter {
       drafts.push(...posting.drafts);
     }
 
+    let segment = coalesceWithin(newSegment(id, drafts, group, { ...moment, now: timeOfStamp(stamp) }), moment);
     // Hand-off: messages for a waiting reader are stored already leased, and delivered from memory.
-    let segment = newSegment(id, drafts, { ...moment, now: timeOfStamp(stamp) });
     const handOffs = new Map<Share, Leased[]>();
-    for (const share of this.#dispatcher.offer(mailbox, segment)) {
+    for (const share of this.#parts.dispatcher.offer(mailbox, segment)) {
       const taken = take(readyRuns, share.amount, share.reader.leaseStep(mailbox))(segment, moment);
       segment = taken.segment;
       handOffs.set(
@@ -194,15 +201,11 @@ export class SegmentInserter {
   }
 }
 
-function storedBytes({ copyOf, envelope, size }: Draft): number {
-  return 100 + (copyOf?.isShared ? checkLabels(envelope) : size);
+function storedBytes({ copyOf, labelBytes, size }: Draft): number {
+  return 100 + (copyOf?.isShared ? labelBytes : size);
 }
 
-function repeatOf(
-  { key }: Posting,
-  firstFingerprint: string | undefined,
-  { segmentId, from, count }: Omit<Placement, "duplicate">,
-): Placement | Refusal {
-  if (key?.fingerprint === firstFingerprint) return { segmentId, from, count, duplicate: true };
-  return keyReused();
+function noteFailure({ group, order, position }: Posting, error: Error): Error {
+  if (group) order.note(group.key, position, error);
+  return error;
 }

@@ -13,29 +13,39 @@ export interface Share extends Candidate, Reservation {
   readonly reader: Reader;
 }
 
-/** Deals the chosen messages out, oldest first, filling one reader after another. */
+/**
+ * Deals the chosen messages out, oldest first, filling one reader after another. If they are `turns`, a
+ * group's go to one reader, and only so many that the other groups find room too.
+ */
 export function allot(
   candidates: readonly Candidate[],
   choose: Choice,
   now: number,
   readers: Iterator<Reader, void>,
+  { turns }: { turns: boolean },
 ): { shares: Share[]; hasLeftover: boolean } {
   const runs = candidates
     .flatMap((candidate) =>
       choose(candidate.segment, now).map((run) => ({ candidate, segment: candidate.segment, run })),
     )
     .sort(byPlace);
+  const undealt = new Set(runs.flatMap(({ candidate }) => (turns && candidate.segment.group ? candidate : [])));
+  const turnsLeft = new Map<Candidate, number>();
   const shares: Share[] = [];
   const amounts = new Map<Candidate, Amount>();
   let reader: Reader | undefined;
   for (const { candidate, run } of runs) {
     for (let index = run.from; index < run.to; index++) {
+      const left = turnsLeft.get(candidate);
+      if (left !== undefined && (left === 0 || !reader?.hasRoom || !amounts.has(candidate))) break;
       while (!reader?.hasRoom) {
         const next = readers.next();
         if (next.done) return { shares, hasLeftover: true };
         reader = next.value;
         amounts.clear();
       }
+      if (left !== undefined) turnsLeft.set(candidate, left - 1);
+      else if (undealt.delete(candidate)) turnsLeft.set(candidate, reader.turnSize(undealt.size + 1) - 1);
       let amount = amounts.get(candidate);
       if (!amount) {
         amount = { messages: 0, bytes: 0 };

@@ -24,7 +24,9 @@ export async function* subscribe(
   signal: AbortSignal,
 ): AsyncGenerator<Leased[]> {
   const { clock, sendQueue } = engine;
-  const reader = await openReader(engine, caller, options, signal);
+  // Half, so that a group whose handler is slow leaves room for those that come later.
+  const maxTurn = (free: number): number => Math.ceil(free / 2);
+  const reader = await openReader(engine, caller, { ...options, maxTurn }, signal);
   const holdings = new Holdings(engine.watch, reader);
   reader.whenClosed(() => holdings.clear());
   reader.whenClosed(() => sendQueue.leave(reader));

@@ -1,6 +1,7 @@
 import { quote, Refusal } from "../base/refusal.ts";
 import type { Direction, EndpointKind, IdentityRecord } from "../store/directory-records.ts";
 import type { AnyMailbox, Topic } from "./mailboxes.ts";
+import { checkName } from "./names.ts";
 
 // Every rule on who may do what to a mailbox. All take an identity and a mailbox of the same account.
 // Who may post to a feed is for routes to say.
@@ -87,4 +88,11 @@ export function reaches(identity: IdentityRecord, mailbox: AnyMailbox): boolean 
 export function checkAdmin(identity: IdentityRecord, site: string): void {
   if (identity.kind !== "admin") throw denied("this needs an admin key");
   if (!covers(identity, site)) throw denied(`this key manages only the site ${quote(identity.site)}`);
+}
+
+/** The site that an admin asks about: the one that it names, or else all that it manages. */
+export function managedSite(identity: IdentityRecord, typed: string): string {
+  const site = typed ? checkName("the site's name", typed) : identity.site;
+  checkAdmin(identity, site);
+  return site;
 }

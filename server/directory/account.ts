@@ -6,14 +6,16 @@ import type {
   SiteRecord,
   TopicRecord,
 } from "../store/directory-records.ts";
+import type { ListenerRecord } from "../store/listener-record.ts";
 import { isNoticeTopic, type Topic, toNoticeTopic, toTopic } from "./mailboxes.ts";
 
-/** An account with its topics and routes, as this server knows them. The directory keeps it current. */
+/** An account with its topics, routes and listeners, as this server knows them. The directory keeps it current. */
 export class Account {
   record: AccountRecord;
   readonly #topicsById = new Map<string, Topic>();
   readonly #topicsByName = new Map<string, Topic>();
   readonly #routes = new Map<string, RouteRecord>();
+  readonly #listenersByMailbox = new Map<string, ListenerRecord>();
 
   constructor(record: AccountRecord) {
     this.record = record;
@@ -44,13 +46,22 @@ export class Account {
     return [...this.#routes.values()];
   }
 
-  fill({ account, sites, topics, routes }: AccountRows): void {
+  get listenerCount(): number {
+    return this.#listenersByMailbox.size;
+  }
+
+  listenerOf(mailboxId: string): ListenerRecord | undefined {
+    return this.#listenersByMailbox.get(mailboxId);
+  }
+
+  fill({ account, sites, topics, routes, listeners }: AccountRows): void {
     this.record = account;
-    for (const each of [this.#topicsById, this.#topicsByName, this.#routes]) each.clear();
+    for (const each of [this.#topicsById, this.#topicsByName, this.#routes, this.#listenersByMailbox]) each.clear();
     this.#place(this.id, toNoticeTopic(this.id, this.id, ""));
     for (const site of sites) this.setSite(site._id, site);
     for (const topic of topics) this.setTopic(topic._id, topic);
     for (const route of routes) this.setRoute(route._id, route);
+    for (const listener of listeners) this.setListener(listener._id, listener);
   }
 
   // For each of these, a missing record is one that has been deleted.
@@ -68,6 +79,12 @@ export class Account {
   setRoute(id: string, route: RouteRecord | undefined): void {
     if (route) this.#routes.set(id, route);
     else this.#routes.delete(id);
+  }
+
+  setListener(id: string, listener: ListenerRecord | undefined): void {
+    if (listener) return void this.#listenersByMailbox.set(listener.mailboxId, listener);
+    for (const [mailboxId, { _id }] of this.#listenersByMailbox)
+      if (_id === id) this.#listenersByMailbox.delete(mailboxId);
   }
 
   #place(id: string, topic: Topic | undefined): void {

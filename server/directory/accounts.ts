@@ -1,4 +1,5 @@
 import { randomId } from "../base/random-id.ts";
+import { feedDefaults } from "../mailbox/settings.ts";
 import { findRows, patchRow } from "../store/directory-queries.ts";
 import type { AccountRecord } from "../store/directory-records.ts";
 import { checkAdmin } from "./access.ts";
@@ -8,7 +9,7 @@ import { insertIdentity } from "./identities.ts";
 import { checkName } from "./names.ts";
 import { createRecord, notFound } from "./records.ts";
 import { createDefaultRoutes } from "./routes.ts";
-import { checkFeedSettings, settingsPaths } from "./settings-change.ts";
+import { checkFeedSettings, checkModes, settingsPaths } from "./settings-change.ts";
 
 export type AccountChange = Pick<AccountRecord, "createTopicsOnPost" | "feedSettings">;
 
@@ -40,6 +41,7 @@ export async function updateAccount(
   { feedSettings, ...rest }: AccountChange,
 ): Promise<AccountRecord> {
   checkAdmin(identity, "");
+  checkModes(feedSettings ?? {}, feedDefaults, account.record.feedSettings);
   const patch = { ...rest, ...settingsPaths("feedSettings", checkFeedSettings(feedSettings)) };
   const subject = { kind: "account", account: account.id, id: account.id } as const;
   await directory.change(subject, () => patchRow(directory.database.accounts, account.id, patch));

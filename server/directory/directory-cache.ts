@@ -11,7 +11,7 @@ import type { IdentityRecord } from "../store/directory-records.ts";
 import { Account, type Caller } from "./account.ts";
 
 /** Told of each change after the cache has it, and before any `catchUp` that covers it resolves. */
-export interface DirectoryListener {
+export interface DirectoryObserver {
   topicChanged(account: Account, topicId: string): void;
   accountChanged(account: Account): void;
   identityChanged(id: string, identity: IdentityRecord | undefined): void;
@@ -35,7 +35,9 @@ const trustedForMs = 3 * second;
  * one queue, so a record read before a change can never be cached after it.
  */
 export class DirectoryCache {
-  listener: DirectoryListener | undefined;
+  observer: DirectoryObserver | undefined;
+  /** For the listeners of every account, whether or not it is cached. */
+  onListenerChanged: (() => void) | undefined;
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #accounts = new Map<string, Account>();
@@ -121,7 +123,7 @@ export class DirectoryCache {
     } else {
       this.#identities.clear();
       await this.#loadAccounts([...this.#accounts.keys()]);
-      this.listener?.changesMissed();
+      this.observer?.changesMissed();
     }
     this.#changeNumber = last._id;
   }
@@ -133,24 +135,27 @@ export class DirectoryCache {
     const rows = await readSubjects(this.#database, subjects);
     for (const change of changes) {
       if (change.kind === "stream") {
-        this.listener?.streamOpened(change);
+        this.observer?.streamOpened(change);
         continue;
       }
       const { kind, id } = change;
+      if (kind === "listener") this.onListenerChanged?.();
       const account = this.#accounts.get(change.account);
       if (!account) continue;
       if (kind === "identity") {
         this.#identities.delete(id);
-        this.listener?.identityChanged(id, rows.identity.get(id));
+        this.observer?.identityChanged(id, rows.identity.get(id));
       } else if (kind === "account") {
         account.record = rows.account.get(id) ?? account.record;
-        this.listener?.accountChanged(account);
+        this.observer?.accountChanged(account);
       } else if (kind === "route") {
         account.setRoute(id, rows.route.get(id));
+      } else if (kind === "listener") {
+        account.setListener(id, rows.listener.get(id));
       } else {
         if (kind === "site") account.setSite(id, rows.site.get(id));
         else account.setTopic(id, rows.topic.get(id));
-        this.listener?.topicChanged(account, id);
+        this.observer?.topicChanged(account, id);
       }
     }
   }

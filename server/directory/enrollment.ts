@@ -10,7 +10,7 @@ import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { hashCode } from "./enrollment-codes.ts";
 import { insertIdentity, patchIdentity } from "./identities.ts";
-import { asKeyInUse } from "./key-changes.ts";
+import { asKeyInUse, keyInUse } from "./key-changes.ts";
 import { checkKey, hashKey } from "./keys.ts";
 import { checkName } from "./names.ts";
 import { ignoreExisting } from "./records.ts";
@@ -51,7 +51,7 @@ export class Enrollment {
     if (owner?.name === name && (!code || code.account === owner.account)) return cache.authenticate(keyHash);
     if (!code) this.#countGuess(address);
     if (!code || code.removeAt.getTime() <= this.#directory.clock.now()) throw badCode("is unknown, or has expired");
-    if (owner) throw new Refusal("ALREADY_EXISTS", "this key is in use; make a new one");
+    if (owner) throw keyInUse();
 
     const [known] = await findRows(database.identities, { account: code.account, name });
     if (known?.keyHash !== keyHash) {

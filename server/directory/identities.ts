@@ -1,15 +1,16 @@
 import { invalid, quote } from "../base/refusal.ts";
 import { checkLimit } from "../mailbox/limits.ts";
 import type { SettingsPatch } from "../mailbox/settings.ts";
-import { deleteRow, listNamed, type Patch, patchRow } from "../store/directory-queries.ts";
+import { deleteRow, listNamed, type NamedPage, type Patch, patchRow } from "../store/directory-queries.ts";
 import type { Grant, IdentityRecord } from "../store/directory-records.ts";
-import { checkAdmin, denied } from "./access.ts";
+import { checkAdmin, denied, managedSite } from "./access.ts";
 import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { hashKey, newKey } from "./keys.ts";
+import { feedSettingsOf } from "./mailboxes.ts";
 import { checkName } from "./names.ts";
 import { createRecord, getManaged, newRecord, notFound } from "./records.ts";
-import { checkFeedSettings, settingsPaths, withoutDefaults } from "./settings-change.ts";
+import { checkFeedSettings, checkModes, settingsPaths, withoutDefaults } from "./settings-change.ts";
 import { getSite } from "./sites.ts";
 import { findTopic } from "./topic-lookup.ts";
 
@@ -48,6 +49,7 @@ export async function createIdentity(
   checkAdmin(caller.identity, site);
   if (site) await getSite(directory, caller.account.id, site);
   else if (kind === "device") throw invalid("a device needs a site");
+  checkModes(feedSettings ?? {}, feedSettingsOf(caller.account.record, undefined));
   const checked = await checkProfile(directory, caller, { kind, site }, profile);
   return insertIdentity(directory, caller.account.id, {
     kind,
@@ -86,11 +88,9 @@ export async function getIdentity(
 export function listIdentities(
   { database }: Directory,
   { identity, account }: Caller,
-  query: { group: Group; site: string; after: string; limit: number },
+  query: Omit<NamedPage, "account"> & Required<Pick<NamedPage, "kinds">>,
 ): Promise<IdentityRecord[]> {
-  const site = query.site ? checkName("the site's name", query.site) : identity.site;
-  checkAdmin(identity, site);
-  return listNamed(database.identities, { ...query, account: account.id, site, kinds: groups[query.group] });
+  return listNamed(database.identities, { ...query, account: account.id, site: managedSite(identity, query.site) });
 }
 
 export async function updateProfile(
@@ -100,6 +100,7 @@ export async function updateProfile(
   profile: Profile,
 ): Promise<IdentityRecord> {
   const endpoint = await getIdentity(directory, caller, "endpoint", name);
+  checkModes(profile.feedSettings ?? {}, feedSettingsOf(caller.account.record, undefined), endpoint.feedSettings);
   const feedSettings = settingsPaths("feedSettings", checkFeedSettings(profile.feedSettings));
   return patchIdentity(directory, endpoint, {
     ...(await checkProfile(directory, caller, endpoint, profile)),

@@ -50,5 +50,9 @@ export async function checkMayBecome(
 }
 
 export function asKeyInUse(error: unknown): unknown {
-  return isDuplicate(error, "keyHash") ? new Refusal("ALREADY_EXISTS", "this key is in use; make a new one") : error;
+  return isDuplicate(error, "keyHash") ? keyInUse() : error;
+}
+
+export function keyInUse(): Refusal {
+  return new Refusal("ALREADY_EXISTS", "this key is in use; make a new one");
 }

@@ -8,6 +8,7 @@ import type { Directory } from "./directory.ts";
 import { getIdentity } from "./identities.ts";
 import { checkName } from "./names.ts";
 import { createRecord, getManaged, newRecord, subjectOf } from "./records.ts";
+import { explainRoute, type RouteCheck } from "./routing.ts";
 import { getSite } from "./sites.ts";
 
 export type NamedParty = Omit<Party, "value">;
@@ -59,6 +60,18 @@ export async function createRoute(
 
 export async function deleteRoute(directory: Directory, caller: Caller, name: string): Promise<void> {
   await remove(directory, await getManaged(directory.database.routes, "route", caller, name));
+}
+
+export async function checkRoute(
+  directory: Directory,
+  caller: Caller,
+  question: { sender: string; receiver: string; type: string },
+): Promise<RouteCheck> {
+  checkLabel("type", question.type);
+  const sender = await getIdentity(directory, caller, "endpoint", question.sender);
+  const receiver = await getIdentity(directory, caller, "endpoint", question.receiver);
+  await directory.cache.catchUp();
+  return explainRoute({ identity: sender, account: caller.account }, receiver, question.type);
 }
 
 export async function deleteRoutesOf(directory: Directory, accountId: string, endpointId: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { asError, quote } from "../base/refusal.ts";
 import { checkBatch, checkLimit, limits, overLimit } from "../mailbox/limits.ts";
 import type { SettingsPatch } from "../mailbox/settings.ts";
+import { topicDefaults } from "../mailbox/settings.ts";
 import { deleteRow, findRows, insertTopic, patchRow } from "../store/directory-queries.ts";
 import type { Direction } from "../store/directory-records.ts";
 import { checkUse, covers, denied, managesTopics, reaches } from "./access.ts";
@@ -9,7 +10,7 @@ import type { Directory } from "./directory.ts";
 import { type Topic, toTopic } from "./mailboxes.ts";
 import { checkName, parseTopicName, type TopicName, topicName } from "./names.ts";
 import { alreadyExists, ignoreExisting, newRecord, notFound } from "./records.ts";
-import { checkRequiredHeaders, settingsPaths, withoutDefaults } from "./settings-change.ts";
+import { checkModes, checkRequiredHeaders, settingsPaths, withoutDefaults } from "./settings-change.ts";
 import { getSite } from "./sites.ts";
 import { confirmed, findTopic, lookUpTopic } from "./topic-lookup.ts";
 
@@ -77,6 +78,7 @@ export async function updateTopic(
   change: { direction: Direction | undefined; settings: SettingsPatch },
 ): Promise<Topic> {
   const topic = await findManagedTopic(directory, caller, name);
+  checkModes(change.settings, topicDefaults, topic.settings);
   const settings = await checkSettings(directory, caller, change.settings, topic.settings.readers);
   const patch = {
     ...(change.direction && { direction: change.direction }),
@@ -122,6 +124,7 @@ async function insert(
   knownReaders: readonly string[],
 ): Promise<Topic> {
   if (name.site) await getSite(directory, caller.account.id, name.site);
+  checkModes(settings, topicDefaults);
   const checked = await checkSettings(directory, caller, settings, knownReaders);
   const record = {
     ...newRecord(directory, caller.account.id, name.site, name.full),

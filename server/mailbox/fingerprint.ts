@@ -22,7 +22,7 @@ export function hashOf(...parts: (string | number)[]): string {
 }
 
 /**
- * Leaves out delay and lifetime, which a repeat may have to shorten, and the order of headers,
+ * Leaves out the times, which a repeat may have to change, and the order of headers,
  * which protobuf does not keep.
  */
 export function fingerprintOf(messages: readonly { content: Content; envelope?: Labels }[]): string {
@@ -33,8 +33,8 @@ export function fingerprintOf(messages: readonly { content: Content; envelope?: 
     if (body !== null) digest.update(body);
     outline += `${typeof body}${body?.length};`;
     if (headers.length > 0) outline += JSON.stringify(headers.toSorted(([a], [b]) => (a < b ? -1 : 1)));
-    if (envelope?.type || envelope?.ref || envelope?.tags.length) {
-      outline += JSON.stringify([envelope.type, envelope.ref, envelope.tags]);
+    if (envelope?.type || envelope?.ref || envelope?.group || envelope?.record || envelope?.tags.length) {
+      outline += JSON.stringify([envelope.type, envelope.ref, envelope.group, envelope.record, envelope.tags]);
     }
   }
   // Hashed by itself first, so that no body can pass for the start of another message's outline.

@@ -1,6 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
 import { mailboxIdOf } from "./ids.ts";
-import { type Holder, type LeaseTerms, lease, liveLease, type Run } from "./run.ts";
+import { nextInOrder } from "./order-rules.ts";
+import { excuse, type Holder, type LeaseTerms, lease, liveLease, type Run } from "./run.ts";
 import { type Rule, type Segment, type Step, stepMessages } from "./segment.ts";
 
 /** An amount of messages. As a bound, the last message may pass `bytes`, or a large one would never fit. */
@@ -18,7 +19,9 @@ export interface Taken {
 export type Choice = (segment: Segment, now: number) => Run[];
 
 export const readyRuns: Choice = (segment) =>
-  segment.runs.filter((run) => run.state === "ready").sort((a, b) => a.placeAt - b.placeAt);
+  segment.group
+    ? nextInOrder(segment)
+    : segment.runs.filter((run) => run.state === "ready").sort((a, b) => a.placeAt - b.placeAt);
 
 /** Which of its endpoint's live leases a reader gets back. */
 export interface Resumption {
@@ -63,13 +66,26 @@ export function take(choose: Choice, amount: Amount, step: Step): Rule<Taken[]> 
         bytes += before.sizes[index] ?? 0;
       }
     }
-    const { segment, result } = stepMessages(indexes, step)(before, moment);
+    const { segment, result } = (before.group ? stepTurn : stepMessages)(indexes, step)(before, moment);
     const taken: Taken[] = [];
     indexes.forEach((index, position) => {
       const outcome = result[position];
       if (outcome && !(outcome instanceof Refusal)) taken.push({ index, run: outcome.run });
     });
     return { segment, result: taken };
+  };
+}
+
+/** Those behind the first are excused, or a message that crashes its readers would take them with it. */
+function stepTurn(indexes: readonly number[], step: Step): ReturnType<typeof stepMessages> {
+  const stepBehind: Step = (run, moment) => {
+    const next = step(run, moment);
+    return next instanceof Refusal || next.deliveries === run.deliveries ? next : excuse(next);
+  };
+  return (before, moment) => {
+    const first = stepMessages(indexes.slice(0, 1), step)(before, moment);
+    const behind = stepMessages(indexes.slice(1), stepBehind)(first.segment, moment);
+    return { segment: behind.segment, result: [...first.result, ...behind.result] };
   };
 }
 

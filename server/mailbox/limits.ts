@@ -9,11 +9,16 @@ export const limits = {
   headersPerMessage: 10,
   messageBytes: mebibyte,
   tagsPerMessage: 100,
-  /** A key, type, tag, ref, owner, reader or header name. */
+  /** A key, type, tag, ref, group, record, owner, reader or header name. */
   labelBytes: 256,
   nameBytes: 200,
   topicsPerAccount: 1000,
   routesPerAccount: 10_000,
+  listenersPerAccount: 1000,
+  urlBytes: 2 * kibibyte,
+  /** For one listener. */
+  requestsInFlight: 100,
+  listenerResponseBytes: mebibyte,
   recipientsPerPublication: 100_000,
   tagsPerSubscriptionList: 10_000,
   /** From one address, on one server. */
@@ -30,6 +35,7 @@ export const limits = {
   replyBytes: 2 * mebibyte,
   unackedMessages: 10_000,
   unackedBytes: 64 * mebibyte,
+  /** Also a listener's longest time-out and batch wait. */
   waitMs: 5 * minute,
   minHeartbeatMs: second,
   minLeaseMs: second,

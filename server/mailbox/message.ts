@@ -16,6 +16,8 @@ export interface Labels {
   readonly type: string;
   readonly tags: readonly string[];
   readonly ref: string;
+  readonly group: string;
+  readonly record: string;
 }
 
 /** The part of a message that is kept through its history. */
@@ -23,6 +25,10 @@ export interface Envelope extends Labels {
   readonly senderId: string;
   readonly sender: string;
   readonly site: string;
+  /** Senders with the same scope can replace each other's records. */
+  readonly recordScope: string;
+  /** How long it waited with its sender. */
+  readonly queuedMs: number;
 }
 
 /** Returns the content's size in bytes. */
@@ -38,9 +44,10 @@ export function checkContent({ headers, body }: Content): number {
 }
 
 /** Returns the labels' size in bytes. */
-export function checkLabels({ type, tags, ref }: Labels): number {
+export function checkLabels({ type, tags, ref, group, record }: Labels): number {
   checkLimit("tags", tags.length, "tagsPerMessage");
-  let bytes = checkLabel("type", type) + checkLabel("ref", ref);
+  let bytes =
+    checkLabel("type", type) + checkLabel("ref", ref) + checkLabel("group", group) + checkLabel("record", record);
   // Even an empty tag takes room.
   for (const tag of tags) bytes += Math.max(1, checkLabel("a tag", tag));
   return bytes;
@@ -51,6 +58,9 @@ export function isSameEnvelope(a: Envelope, b: Envelope): boolean {
     a.senderId === b.senderId &&
     a.type === b.type &&
     a.ref === b.ref &&
+    a.group === b.group &&
+    a.record === b.record &&
+    a.queuedMs === b.queuedMs &&
     a.tags.length === b.tags.length &&
     a.tags.every((tag, index) => tag === b.tags[index])
   );

@@ -1,3 +1,4 @@
+import type { Group } from "./group.ts";
 import type { Content, Envelope } from "./message.ts";
 import { type LeaseTerms, lease, lifetimeFrom, type Moment, type Run } from "./run.ts";
 import type { CopyOf, Segment } from "./segment.ts";
@@ -11,6 +12,8 @@ export interface Draft {
   readonly envelope: Envelope;
   readonly content: Content;
   readonly size: number;
+  /** The part of the size that is not content. */
+  readonly labelBytes: number;
   readonly delayMs: number;
   readonly lifetimeMs: number;
   readonly isRequest: boolean;
@@ -50,13 +53,15 @@ export function packIntoSegments<Item>(
   return groups;
 }
 
-export function newSegment(id: string, drafts: readonly Draft[], moment: Moment): Segment {
+export function newSegment(id: string, drafts: readonly Draft[], group: Group | null, moment: Moment): Segment {
   const runs: Run[] = [];
   let from = 0;
   drafts.forEach((draft, index) => {
     const next = drafts[index + 1];
     if (next && startsAlike(draft, next)) return;
-    runs.push(newRun(from, index + 1, draft, moment));
+    const run = newRun(from, index + 1, draft, moment);
+    // In a group a delay does not change the order.
+    runs.push(group ? { ...run, placeAt: moment.now } : run);
     from = index + 1;
   });
   const [first] = drafts;
@@ -67,6 +72,7 @@ export function newSegment(id: string, drafts: readonly Draft[], moment: Moment)
     runs,
     request: first?.isRequest ? { senderId: first.envelope.senderId, answer: null } : null,
     copyOf: first?.copyOf ?? null,
+    group,
   };
 }
 
@@ -88,7 +94,9 @@ function newRun(from: number, to: number, draft: Draft, { now, settings }: Momen
     warnAt: draft.isRequest ? Infinity : warnAt,
     forgetAt: Infinity,
     deliveries: 0,
+    excused: 0,
     failures: 0,
+    isSkipped: false,
     lease: null,
     hasContent: true,
     timeline: [],

@@ -13,7 +13,9 @@ export function redrive(operator: string): Step {
       ...lifetimeFrom(now, settings.lifetimeMs, settings),
       forgetAt: Infinity,
       deliveries: 0,
+      excused: 0,
       failures: 0,
+      isSkipped: false,
       lease: run.lease && { ...run.lease, id: "" },
     };
   };

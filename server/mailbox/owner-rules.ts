@@ -72,6 +72,7 @@ export function cancel(sender: string): Step {
   return (run, { now, settings }) => {
     if (run.lease) return new Refusal("TOO_LATE", `a reader has taken the message, and it is now ${run.state}`);
     if (run.state === "acked") return new Refusal("TOO_LATE", "its recipient has confirmed the message");
+    if (run.state === "replaced") return new Refusal("TOO_LATE", "another message of its record stands for it");
     if (run.state === "deleted") return run;
     // An expired message is cancelled too, or a redrive could still deliver it.
     return end(run, "deleted", { kind: "cancelled", at: now, endpoint: sender }, settings);

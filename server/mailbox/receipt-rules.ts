@@ -1,6 +1,6 @@
 import { Refusal } from "../base/refusal.ts";
 import { cutShort } from "./limits.ts";
-import { die, end, hasEnded, type Lease, type Moment, type Run, record, requeue } from "./run.ts";
+import { die, end, excuse, hasEnded, type Lease, type Moment, type Run, record, requeue } from "./run.ts";
 import type { Step } from "./segment.ts";
 
 /** A receipt, with the endpoint that presents it. */
@@ -18,10 +18,19 @@ export interface ReleaseOptions {
 
 /** Accepted however late, even after expiry: the work was done, and nobody else has taken the message. */
 export function ack(proof: Proof): Step {
+  return ackAs("acked", proof);
+}
+
+/** A listener's ack of a message that it has no use for. */
+export function ignore(proof: Proof): Step {
+  return ackAs("ignored", proof);
+}
+
+function ackAs(kind: "acked" | "ignored", proof: Proof): Step {
   return proven(proof, (run, lease, { now, settings }) => {
     if (run.state === "acked") return run;
     if (run.state === "deleted") return wrongState(run);
-    return end(run, "acked", { kind: "acked", at: now, endpoint: lease.endpoint }, settings);
+    return end(run, "acked", { kind, at: now, endpoint: lease.endpoint }, settings);
   });
 }
 
@@ -34,10 +43,13 @@ export function release(proof: Proof, options: ReleaseOptions): Step {
   });
 }
 
-/** Releases a lease that never reached its reader, unless a resuming call has handed it out since. */
+/**
+ * Releases a lease that never reached its reader, unless a resuming call has handed it out since. It counts
+ * toward no limit.
+ */
 export function giveBack(proof: Proof): Step {
   const plainRelease = release(proof, { error: "", delayMs: undefined, reject: false });
-  return (run, moment) => (run.lease?.resumedBy ? run : plainRelease(run, moment));
+  return (run, moment) => (run.lease?.resumedBy || !isUnsettled(run) ? run : plainRelease(excuse(run), moment));
 }
 
 export function extend(proof: Proof, durationMs: number | undefined): Step {

@@ -2,12 +2,23 @@ import { limits } from "./limits.ts";
 import type { Settings } from "./settings.ts";
 
 export const openStates = ["delayed", "ready", "leased", "dead"] as const;
-export const endStates = ["acked", "expired", "deleted"] as const;
+export const endStates = ["acked", "expired", "deleted", "replaced"] as const;
 export type OpenState = (typeof openStates)[number];
 export type State = OpenState | (typeof endStates)[number];
 
 export type EventKind =
-  "delivered" | "lapsed" | "released" | "failed" | "died" | "redriven" | "acked" | "expired" | "deleted" | "cancelled";
+  | "delivered"
+  | "lapsed"
+  | "released"
+  | "failed"
+  | "died"
+  | "redriven"
+  | "acked"
+  | "expired"
+  | "deleted"
+  | "cancelled"
+  | "replaced"
+  | "ignored";
 
 export interface Event {
   readonly kind: EventKind;
@@ -54,7 +65,11 @@ export interface Run {
   /** When its history is over. */
   readonly forgetAt: number;
   readonly deliveries: number;
+  /** The deliveries that say nothing about the message, and so do not count toward its limit. */
+  readonly excused: number;
   readonly failures: number;
+  /** It is dead, and its group has gone on without it. */
+  readonly isSkipped: boolean;
   /** The latest lease, kept after its end so that a late ack can be recognised. */
   readonly lease: Lease | null;
   readonly hasContent: boolean;
@@ -104,10 +119,14 @@ export function lease(run: Run, terms: LeaseTerms, now: number): Run {
   };
 }
 
+export function excuse(run: Run): Run {
+  return { ...run, excused: Math.min(run.excused + 1, run.deliveries) };
+}
+
 /** Ends a lease without an ack. The delivery limit catches a message that crashes its readers. */
 export function requeue(run: Run, event: Event, delayMs: number, settings: Settings): Run {
   const returned = record(run, event);
-  if (run.deliveries >= settings.maxDeliveries) {
+  if (run.deliveries - run.excused >= settings.maxDeliveries) {
     return die(returned, event.at, `delivered ${run.deliveries} times without an ack`);
   }
   return delayMs > 0 ? { ...returned, state: "delayed", readyAt: event.at + delayMs } : { ...returned, state: "ready" };
@@ -118,7 +137,12 @@ export function die(run: Run, at: number, error: string): Run {
 }
 
 export function end(run: Run, state: (typeof endStates)[number], event: Event, settings: Settings): Run {
-  const keeps = { acked: settings.keepAckedBodies, expired: settings.keepExpiredBodies, deleted: false };
+  const keeps = {
+    acked: settings.keepAckedBodies,
+    expired: settings.keepExpiredBodies,
+    deleted: false,
+    replaced: false,
+  };
   return {
     ...record(run, event),
     state,

@@ -1,5 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
+import type { Group } from "./group.ts";
 import type { Content } from "./message.ts";
+import { keepOrder, takenOutOfTurn } from "./order-rules.ts";
 import type { Moment, Run } from "./run.ts";
 
 export interface Answer {
@@ -27,6 +29,7 @@ export interface Segment {
   /** A request is a segment of one. */
   readonly request: { readonly senderId: string; readonly answer: Answer | null } | null;
   readonly copyOf: CopyOf | null;
+  readonly group: Group | null;
 }
 
 /** Every state change is one of these: pure, so that it can be applied again after a lost race. */
@@ -55,22 +58,39 @@ export interface Stepped {
 
 /** Applies a step to the messages at `indexes`, splitting runs so that their neighbours stay as they are. */
 export function stepMessages(indexes: readonly number[], step: Step): Rule<(Stepped | Refusal)[]> {
-  const chosen = new Set(indexes);
-  return (segment, moment) => {
+  return (before, moment) => {
+    const chosen = new Set(indexes);
     const outcomes = new Map<number, Stepped | Refusal>();
-    const runs = segment.runs.flatMap((run) => {
-      const inRun = indexesOf(run).filter((index) => chosen.has(index));
-      if (inRun.length === 0 || run.forgetAt <= moment.now) return run;
-      const next = step(run, moment);
-      const outcome = next instanceof Refusal ? next : { run: next, changed: next !== run };
-      for (const index of inRun) outcomes.set(index, outcome);
-      return next instanceof Refusal || next === run ? run : split(run, next, chosen);
-    });
+    let segment = stepRuns(before, chosen, step, moment, outcomes);
+    const early = before.group ? takenOutOfTurn(before, segment).flatMap(indexesOf) : [];
+    if (early.length > 0) {
+      const refusal = new Refusal("WRONG_STATE", "the message waits behind an earlier one of its group");
+      for (const index of early) if (chosen.delete(index)) outcomes.set(index, refusal);
+      segment = stepRuns(before, chosen, step, moment, outcomes);
+    }
     return {
-      segment: withRuns(segment, runs),
+      segment: keepOrder(segment, moment),
       result: indexes.map((index) => outcomes.get(index) ?? messageNotFound()),
     };
   };
+}
+
+function stepRuns(
+  segment: Segment,
+  chosen: ReadonlySet<number>,
+  step: Step,
+  moment: Moment,
+  outcomes: Map<number, Stepped | Refusal>,
+): Segment {
+  const runs = segment.runs.flatMap((run) => {
+    const inRun = indexesOf(run).filter((index) => chosen.has(index));
+    if (inRun.length === 0 || run.forgetAt <= moment.now) return run;
+    const next = step(run, moment);
+    const outcome = next instanceof Refusal ? next : { run: next, changed: next !== run };
+    for (const index of inRun) outcomes.set(index, outcome);
+    return next instanceof Refusal || next === run ? run : split(run, next, chosen);
+  });
+  return withRuns(segment, runs);
 }
 
 /** Returns the same segment if no run changed, which is how a write knows that there is nothing to store. */

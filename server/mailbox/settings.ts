@@ -1,5 +1,8 @@
 import { day, hour, second } from "../base/clock.ts";
 
+export type Ordering = "none" | "byGroup" | "bySender";
+export type Coalescing = "none" | "keepLatest" | "keepFirst";
+
 export interface Settings {
   /** `Infinity` for none. */
   lifetimeMs: number;
@@ -19,6 +22,9 @@ export interface Settings {
   maxDepth: number;
   /** 0 for never. */
   warnAtPercent: number;
+  ordering: Ordering;
+  coalescing: Coalescing;
+  skipDead: boolean;
 }
 
 /** A setting that is present but undefined returns to its default. */
@@ -40,6 +46,9 @@ export const topicDefaults: Settings = {
   readers: [],
   maxDepth: 10_000_000,
   warnAtPercent: 75,
+  ordering: "none",
+  coalescing: "none",
+  skipDead: false,
 };
 
 export const feedDefaults: Settings = { ...topicDefaults, lifetimeMs: 28 * day, keepExpiredBodies: false };

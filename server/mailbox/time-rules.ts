@@ -1,3 +1,4 @@
+import { keepOrder } from "./order-rules.ts";
 import { end, hasEnded, liveLease, type Moment, type Run, requeue } from "./run.ts";
 import { type Segment, withRuns } from "./segment.ts";
 import type { Settings } from "./settings.ts";
@@ -6,13 +7,14 @@ import type { Settings } from "./settings.ts";
  * Applies all that time alone does: delays end, leases lapse, messages expire, kept bodies go.
  * Every read and every rule starts here, so nothing depends on when a sweep runs.
  */
-export function advance(segment: Segment, { now, settings }: Moment): Segment {
+export function advance(segment: Segment, moment: Moment): Segment {
+  const { now, settings } = moment;
   const runs = segment.runs.map((stored) => {
     let run = stored;
     while (nextChangeAt(segment, run) <= now) run = changeByTime(segment, run, settings);
     return run;
   });
-  return withRuns(segment, runs);
+  return keepOrder(withRuns(segment, runs), moment);
 }
 
 /** When time next changes the run. */

@@ -1,7 +1,16 @@
 import type { EventKind } from "./run.ts";
 import { runAt, type Segment } from "./segment.ts";
 
-export const trafficKinds = ["posted", "delivered", "acked", "failed", "died", "expired", "deleted"] as const;
+export const trafficKinds = [
+  "posted",
+  "delivered",
+  "acked",
+  "failed",
+  "died",
+  "expired",
+  "deleted",
+  "replaced",
+] as const;
 export type TrafficKind = (typeof trafficKinds)[number];
 export type Traffic = Record<TrafficKind, number>;
 
@@ -13,10 +22,12 @@ const countedAs: Partial<Record<EventKind, TrafficKind>> = {
   expired: "expired",
   deleted: "deleted",
   cancelled: "deleted",
+  replaced: "replaced",
+  ignored: "acked",
 };
 
 export function noTraffic(): Traffic {
-  return { posted: 0, delivered: 0, acked: 0, failed: 0, died: 0, expired: 0, deleted: 0 };
+  return { posted: 0, delivered: 0, acked: 0, failed: 0, died: 0, expired: 0, deleted: 0, replaced: 0 };
 }
 
 export function addTraffic(total: Traffic, more: Partial<Traffic>): Traffic {

@@ -1,5 +1,4 @@
 import { type AdminService, CopyTopicResponseSchema } from "../../sdk/gen/messagebox/v1/admin_service_pb.ts";
-import { invalid } from "../base/refusal.ts";
 import { version } from "../base/version.ts";
 import { backlogsOf } from "../delivery/backlogs.ts";
 import { purgeTopic } from "../delivery/operate.ts";
@@ -13,7 +12,9 @@ import { listManaged } from "../directory/records.ts";
 import * as routes from "../directory/routes.ts";
 import * as sites from "../directory/sites.ts";
 import * as topics from "../directory/topics.ts";
-import { limits } from "../mailbox/limits.ts";
+import type { ListenerRules } from "../listeners/manage.ts";
+import { checkLabel, limits } from "../mailbox/limits.ts";
+import { topicDefaults } from "../mailbox/settings.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
 import { depthOf } from "../store/segment-counts.ts";
 import {
@@ -33,10 +34,23 @@ import {
 } from "./directory-conversion.ts";
 import { itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
+import { done, given } from "./handlers.ts";
+import { listenerHandlers } from "./listener-handlers.ts";
 import { namedAfter, pageByName } from "./paging.ts";
-import { toMs } from "./scalars.ts";
+import { toMs, toTimestamp } from "./scalars.ts";
+import { toWireSettings } from "./settings-conversion.ts";
 
-export function adminHandlers(engine: Engine, configuration: Record<string, string>): Handlers<typeof AdminService> {
+/** What the operator of this server has chosen. */
+export interface Deployment {
+  /** As GetSettings shows it. */
+  readonly configuration: Record<string, string>;
+  readonly listenerRules: ListenerRules;
+}
+
+export function adminHandlers(
+  engine: Engine,
+  { configuration, listenerRules }: Deployment,
+): Handlers<typeof AdminService> {
   const { database, directory, presence } = engine;
 
   async function withBacklogs({ account }: Caller, endpoints: readonly IdentityRecord[]) {
@@ -49,8 +63,18 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
   }
 
   return {
+    ...listenerHandlers(engine, listenerRules),
+
     async getSettings(_, { caller: { identity } }) {
-      return { version, limits, caller: identity.name, configuration: identity.kind === "admin" ? configuration : {} };
+      return {
+        version,
+        limits,
+        caller: identity.name,
+        site: identity.site,
+        time: toTimestamp(engine.clock.now()),
+        topicDefaults: toWireSettings(topicDefaults),
+        ...(identity.kind === "admin" && { configuration, packagers: [...listenerRules.packagers.keys()] }),
+      };
     },
 
     async getAccount(_, { caller }) {
@@ -129,9 +153,12 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
       return { endpoint };
     },
     async listEndpoints(request, { caller }) {
+      checkLabel("name_prefix", request.namePrefix);
+      const kinds = request.kind ? [endpointKinds.fromWire(request.kind)] : identities.groups.endpoint;
+      const query = { kinds, site: request.site, prefix: request.namePrefix.normalize("NFC") };
       await presence.save();
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
-        identities.listIdentities(directory, caller, { group: "endpoint", site: request.site, after, limit }),
+        identities.listIdentities(directory, caller, { ...query, after, limit }),
       );
       return { endpoints: await withBacklogs(caller, entries), nextPageToken };
     },
@@ -154,7 +181,7 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
     },
     async listAdminKeys(request, { caller }) {
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
-        identities.listIdentities(directory, caller, { group: "admin key", site: "", after, limit }),
+        identities.listIdentities(directory, caller, { kinds: ["admin"], site: "", after, limit }),
       );
       return { adminKeys: entries.map(toWireAdminKey), nextPageToken };
     },
@@ -193,14 +220,10 @@ export function adminHandlers(engine: Engine, configuration: Record<string, stri
       return { routes: entries.map(toWireRoute), nextPageToken };
     },
     deleteRoute: ({ name }, { caller }) => done(routes.deleteRoute(directory, caller, name)),
+
+    async checkRoute(request, { caller }) {
+      const check = await routes.checkRoute(directory, caller, request);
+      return { ...check, routes: check.routes.map(toWireRoute) };
+    },
   };
-}
-
-function given<Value>(field: string, value: Value | undefined): Value {
-  if (value === undefined) throw invalid(`${field} must be given`);
-  return value;
-}
-
-function done(work: Promise<void>): Promise<Record<string, never>> {
-  return work.then(() => ({}));
 }

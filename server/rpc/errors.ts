@@ -6,7 +6,7 @@ import {
   ItemResultSchema,
   type Error as WireError,
 } from "../../sdk/gen/messagebox/v1/error_pb.ts";
-import { type Reason, Refusal } from "../base/refusal.ts";
+import { isRetryable, type Reason, Refusal } from "../base/refusal.ts";
 import { isDatabaseError } from "../store/database-errors.ts";
 import type { Call } from "./handlers.ts";
 
@@ -33,9 +33,9 @@ const codes: Record<Reason, Code> = {
   UNAVAILABLE: Code.Unavailable,
   INTERNAL: Code.Internal,
   NO_ROUTE: Code.PermissionDenied,
+  NOT_CAPTURED: Code.FailedPrecondition,
+  OUTCOME_UNKNOWN: Code.FailedPrecondition,
 };
-
-const retryable: ReadonlySet<Reason> = new Set(["MAILBOX_FULL", "OVERLOADED", "UNAVAILABLE"]);
 
 const success = create(ItemResultSchema);
 
@@ -55,8 +55,9 @@ function toRefusal(error: unknown): Refusal {
 }
 
 function toWireError(error: unknown): WireError {
-  const { reason, message } = toRefusal(error);
-  return create(ErrorSchema, { reason: ErrorReason[reason], message, retryable: retryable.has(reason) });
+  const refusal = toRefusal(error);
+  const { reason, message } = refusal;
+  return create(ErrorSchema, { reason: ErrorReason[reason], message, retryable: isRetryable(refusal) });
 }
 
 export function toConnectError(error: unknown): ConnectError {

@@ -9,7 +9,7 @@ import { Refusal } from "../base/refusal.ts";
 import type { Engine } from "../delivery/parts.ts";
 import type { Caller } from "../directory/account.ts";
 import { hashKey } from "../directory/keys.ts";
-import { adminHandlers } from "./admin-handlers.ts";
+import { adminHandlers, type Deployment } from "./admin-handlers.ts";
 import { endpointHandlers } from "./endpoint-handlers.ts";
 import { isFault, toConnectError } from "./errors.ts";
 import type { Call, Handlers, KeylessCall } from "./handlers.ts";
@@ -50,12 +50,12 @@ export class Gateway {
   readonly #open = new Set<AbortController>();
   #isDraining = false;
 
-  constructor(engine: Engine, configuration: Record<string, string>) {
+  constructor(engine: Engine, deployment: Deployment) {
     this.#engine = engine;
     this.#mount(MessageService, messageHandlers(engine));
     this.#mount(MailboxService, mailboxHandlers(engine));
     this.#mount(EndpointService, endpointHandlers(engine));
-    this.#mount(AdminService, adminHandlers(engine, configuration));
+    this.#mount(AdminService, adminHandlers(engine, deployment));
   }
 
   get isReady(): boolean {

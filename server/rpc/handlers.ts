@@ -6,6 +6,7 @@ import type {
   MessageInitShape,
   MessageShape,
 } from "@bufbuild/protobuf";
+import { invalid } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
 
 export interface Call {
@@ -33,4 +34,14 @@ export type Handlers<Service extends DescService> = {
 
 export function pathOf(method: DescMethod): string {
   return `/${method.parent.typeName}/${method.name}`;
+}
+
+export function given<Value>(field: string, value: Value | undefined): Value {
+  if (value === undefined) throw invalid(`${field} must be given`);
+  return value;
+}
+
+/** The reply of a call that has nothing to say. */
+export function done(work: Promise<void>): Promise<Record<string, never>> {
+  return work.then(() => ({}));
 }

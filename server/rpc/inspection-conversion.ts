@@ -3,13 +3,15 @@ import { timestampMs } from "@bufbuild/protobuf/wkt";
 import {
   EventKind,
   type GetMessageResponseSchema,
+  type GetOverviewResponseSchema,
   type MailboxStatsSchema,
   type MessageFilter,
   MessageState,
+  Period,
 } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
 import type { Inspected } from "../delivery/inspect.ts";
 import { sizeOf } from "../delivery/leased.ts";
-import type { MailboxStats } from "../delivery/overview.ts";
+import type { MailboxStats, Overview } from "../delivery/overview.ts";
 import type { Selection } from "../delivery/scan.ts";
 import type { Caller } from "../directory/account.ts";
 import { noMailboxes } from "../directory/mailbox-lookup.ts";
@@ -17,8 +19,10 @@ import { checkName } from "../directory/names.ts";
 import { everyMessage } from "../mailbox/filter.ts";
 import { parseMessageId, receipt } from "../mailbox/ids.ts";
 import { checkLabel, checkLimit } from "../mailbox/limits.ts";
+import { isBlocked } from "../mailbox/order-rules.ts";
 import { liveLease } from "../mailbox/run.ts";
 import type { Traffic } from "../mailbox/traffic.ts";
+import type { Backlog } from "../store/segment-counts.ts";
 import { toWireMessage } from "./message-conversion.ts";
 import { enumTable, toDuration, toTimestamp } from "./scalars.ts";
 
@@ -30,6 +34,7 @@ export const states = enumTable("state", {
   acked: MessageState.ACKED,
   expired: MessageState.EXPIRED,
   deleted: MessageState.DELETED,
+  replaced: MessageState.REPLACED,
 });
 
 const eventKinds = enumTable("event", {
@@ -44,6 +49,14 @@ const eventKinds = enumTable("event", {
   expired: EventKind.EXPIRED,
   deleted: EventKind.DELETED,
   cancelled: EventKind.CANCELLED,
+  replaced: EventKind.REPLACED,
+  ignored: EventKind.IGNORED,
+});
+
+export const periods = enumTable("period", {
+  lastHour: Period.LAST_HOUR,
+  lastDay: Period.LAST_DAY,
+  lastMonth: Period.LAST_MONTH,
 });
 
 export function toSelection(filter: MessageFilter | undefined): Selection {
@@ -76,6 +89,7 @@ export function toMessageInfo(
   return {
     message,
     state: states.toWire(run.state),
+    blocked: isBlocked(segment, run, inspected.index),
     owner: held?.owner,
     ownerEndpoint: held?.endpoint,
     receipt: held?.endpointId === identity._id ? receipt(message.id, held.id) : "",
@@ -95,18 +109,30 @@ export function toMessageInfo(
 }
 
 export function toWireStats(stats: MailboxStats, now: number): MessageInitShape<typeof MailboxStatsSchema> {
-  const { delayed, ready, leased, dead, oldestAt } = stats.backlog;
   return {
     [stats.mailbox.kind]: stats.mailbox.name,
-    delayed,
-    ready,
-    leased,
-    dead,
-    oldestAge: toDuration(now - oldestAt),
+    ...toWireBacklog(stats.backlog, now),
     lastHour: toWireTraffic(stats.lastHour),
     lastDay: toWireTraffic(stats.lastDay),
     lastMonth: toWireTraffic(stats.lastMonth),
   };
+}
+
+export function toWireOverview(
+  { backlog, series }: Overview,
+  now: number,
+): MessageInitShape<typeof GetOverviewResponseSchema> {
+  return {
+    ...toWireBacklog(backlog, now),
+    traffic: series.map(({ startAt, traffic }) => ({
+      startTime: toTimestamp(startAt),
+      traffic: toWireTraffic(traffic),
+    })),
+  };
+}
+
+function toWireBacklog({ delayed, ready, leased, dead, heldGroups, oldestAt }: Backlog, now: number) {
+  return { delayed, ready, leased, dead, heldGroups, oldestAge: toDuration(now - oldestAt) };
 }
 
 function toWireTraffic(traffic: Traffic): Record<string, bigint> {

@@ -8,7 +8,7 @@ import {
 import { invalid } from "../base/refusal.ts";
 import { getMessage, listMessages } from "../delivery/inspect.ts";
 import { deleteSelected, extendLifetimes, redriveMessages } from "../delivery/operate.ts";
-import { listOwners, statsOf } from "../delivery/overview.ts";
+import { listOwners, overviewOf, statsOf } from "../delivery/overview.ts";
 import { assignMessages, cancelMessages, deleteMessages, releaseMessages } from "../delivery/own.ts";
 import type { Engine } from "../delivery/parts.ts";
 import { type RollCall, rollCall } from "../delivery/roll-call.ts";
@@ -18,7 +18,7 @@ import { receipt } from "../mailbox/ids.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import { batchReply, itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
-import { states, toMessageInfo, toSelection, toWireStats } from "./inspection-conversion.ts";
+import { periods, states, toMessageInfo, toSelection, toWireOverview, toWireStats } from "./inspection-conversion.ts";
 import { namedAfter, pageByName, pageOf, toMessagePage, toMessagePageToken } from "./paging.ts";
 import { toLeaseMs, toLifetimeMs } from "./scalars.ts";
 
@@ -116,6 +116,11 @@ export function mailboxHandlers(engine: Engine): Handlers<typeof MailboxService>
         entries.map(({ mailbox }) => mailbox),
       );
       return { mailboxes: stats.map((each) => toWireStats(each, engine.clock.now())), nextPageToken };
+    },
+
+    async getOverview({ site, period }, { caller }) {
+      const overview = await overviewOf(engine, caller, site, period ? periods.fromWire(period) : "lastHour");
+      return toWireOverview(overview, engine.clock.now());
     },
 
     async rollCall(request, { caller }) {

@@ -1,10 +1,15 @@
 import { create, type MessageInitShape } from "@bufbuild/protobuf";
-import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
 import { ErrorReason } from "../../sdk/gen/messagebox/v1/error_pb.ts";
 import type * as wire from "../../sdk/gen/messagebox/v1/message_pb.ts";
-import { Outcome, type PostResult, UnreachedSchema } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
+import {
+  Coalesced,
+  Outcome,
+  type PostResult,
+  UnreachedSchema,
+} from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
 import type { NewMessage, Posted } from "../delivery/draft.ts";
-import { acksOnRead, type Leased, type StoredMessage } from "../delivery/leased.ts";
+import { acksOnRead, type Leased, type StoredMessage, turnOf } from "../delivery/leased.ts";
 import type { RequestResult } from "../delivery/request.ts";
 import { messageId, receipt } from "../mailbox/ids.ts";
 import type { Body, Content } from "../mailbox/message.ts";
@@ -19,12 +24,14 @@ const outcomes = enumTable("outcome", {
   unanswered: Outcome.UNANSWERED,
 });
 
+const coalescings = enumTable("coalesced", { tookPlace: Coalesced.TOOK_PLACE, dropped: Coalesced.DROPPED });
+
 export function toContent({ headers, body }: Pick<wire.Response, "headers" | "body">): Content {
   return { headers: Object.entries(headers), body: body.value ?? null };
 }
 
 export function toNewMessage(message: wire.NewMessage): NewMessage {
-  const { topic, to, toSites, publish, key, type, tags, ref, owner, ownerEndpoint } = message;
+  const { topic, to, toSites, publish, key, type, tags, ref, group, record, owner, ownerEndpoint } = message;
   return {
     topic,
     to,
@@ -34,6 +41,11 @@ export function toNewMessage(message: wire.NewMessage): NewMessage {
     type,
     tags,
     ref,
+    group,
+    record,
+    requireRecipients: message.requireRecipients,
+    queuedMs: toMs("queued_for", message.queuedFor, "lifetimeMs") ?? 0,
+    firstTryAt: message.firstTryTime ? timestampMs(message.firstTryTime) : Infinity,
     owner,
     ownerEndpoint,
     content: toContent(message),
@@ -43,11 +55,18 @@ export function toNewMessage(message: wire.NewMessage): NewMessage {
   };
 }
 
-export function toPostResult({ id, duplicate, recipients, unreached = [] }: Posted): PostResult {
+export function toPostResult({ id, duplicate, coalesced, recipients, unreached = [] }: Posted): PostResult {
   const named = unreached.map(({ endpoint, reason }) =>
     create(UnreachedSchema, { endpoint, reason: ErrorReason[reason] }),
   );
-  return { $typeName: "messagebox.v1.PostResult", id, duplicate, recipients, unreached: named };
+  return {
+    $typeName: "messagebox.v1.PostResult",
+    id,
+    duplicate,
+    recipients,
+    unreached: named,
+    coalesced: coalesced ? coalescings.toWire(coalesced) : Coalesced.UNSPECIFIED,
+  };
 }
 
 function toWireBody(body: Body): wire.Message["body"] {
@@ -74,6 +93,9 @@ export function toWireMessage(
     type: envelope.type,
     tags: envelope.tags as string[],
     ref: envelope.ref,
+    group: envelope.group,
+    record: envelope.record,
+    createTime: envelope.queuedMs > 0 ? timestampFromMs(segment.postedAt - envelope.queuedMs) : undefined,
     request: segment.request !== null,
   };
 }
@@ -86,6 +108,7 @@ export function toDelivery(leased: Leased, now: number): wire.Delivery {
     message,
     receipt: held ? receipt(message.id, held.id) : "",
     attempt: leased.run.deliveries,
+    turn: turnOf(leased),
     ackFirst: held !== null && acksOnRead(leased),
     lease: held ? toDuration(held.endsAt - now) : undefined,
   };

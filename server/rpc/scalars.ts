@@ -26,6 +26,13 @@ export function toCount(what: string, count: number, max: LimitName, byDefault: 
   return count || byDefault;
 }
 
+export function atLeastOne(what: string, count: number | undefined, max?: LimitName): number | undefined {
+  if (count === undefined) return undefined;
+  if (count < 1) throw invalid(`${what} must be at least 1`);
+  if (max) checkLimit(what, count, max);
+  return count;
+}
+
 export function toDuration(ms: number): Duration | undefined {
   return Number.isFinite(ms) ? durationFromMs(Math.max(0, ms)) : undefined;
 }

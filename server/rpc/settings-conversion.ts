@@ -1,11 +1,29 @@
 import { create, type MessageInitShape } from "@bufbuild/protobuf";
-import { AckMode, type MailboxSettings, MailboxSettingsSchema } from "../../sdk/gen/messagebox/v1/directory_pb.ts";
+import {
+  AckMode,
+  Coalescing,
+  type MailboxSettings,
+  MailboxSettingsSchema,
+  Ordering,
+} from "../../sdk/gen/messagebox/v1/directory_pb.ts";
 import { second } from "../base/clock.ts";
 import { invalid } from "../base/refusal.ts";
 import type { Settings, SettingsPatch } from "../mailbox/settings.ts";
-import { enumTable, toDuration, toLeaseMs, toLifetimeMs, toMs } from "./scalars.ts";
+import { atLeastOne, enumTable, toDuration, toLeaseMs, toLifetimeMs, toMs } from "./scalars.ts";
 
 const ackModes = enumTable("ack_mode", { explicit: AckMode.EXPLICIT, onRead: AckMode.ON_READ });
+
+const orderings = enumTable("ordering", {
+  none: Ordering.NONE,
+  byGroup: Ordering.BY_GROUP,
+  bySender: Ordering.BY_SENDER,
+});
+
+const coalescings = enumTable("coalescing", {
+  none: Coalescing.NONE,
+  keepLatest: Coalescing.KEEP_LATEST,
+  keepFirst: Coalescing.KEEP_FIRST,
+});
 
 type Field = Exclude<keyof MailboxSettings, `$${string}`>;
 
@@ -24,6 +42,9 @@ const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
   requiredHeaders: ({ requiredHeaders }) => ({ requiredHeaders }),
   readers: ({ readers }) => ({ readers }),
   maxDepth: ({ maxDepth }) => ({ maxDepth: atLeastOne("max_depth", maxDepth) }),
+  ordering: ({ ordering }) => ({ ordering: ordering ? orderings.fromWire(ordering) : undefined }),
+  coalescing: ({ coalescing }) => ({ coalescing: coalescing ? coalescings.fromWire(coalescing) : undefined }),
+  skipDead: ({ skipDead }) => ({ skipDead }),
   warnAtPercent({ warnAtPercent }) {
     if (warnAtPercent && (warnAtPercent < 0 || warnAtPercent > 99)) {
       throw invalid("warn_at_percent must be from 0 to 99");
@@ -59,10 +80,8 @@ export function toWireSettings(settings: Settings): MessageInitShape<typeof Mail
     readers: [...settings.readers],
     maxDepth,
     warnAtPercent: settings.warnAtPercent,
+    ordering: orderings.toWire(settings.ordering),
+    coalescing: coalescings.toWire(settings.coalescing),
+    skipDead: settings.skipDead,
   };
-}
-
-function atLeastOne(what: string, count: number | undefined): number | undefined {
-  if (count !== undefined && count < 1) throw invalid(`${what} must be at least 1`);
-  return count;
 }

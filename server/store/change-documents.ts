@@ -1,6 +1,6 @@
 /** A record of the directory that has changed. Servers read the record itself to learn how. */
 export interface Subject {
-  readonly kind: "account" | "site" | "topic" | "route" | "identity";
+  readonly kind: "account" | "site" | "topic" | "route" | "listener" | "identity";
   readonly account: string;
   readonly id: string;
 }

@@ -21,7 +21,7 @@ export function watchDatabase(
   hints: Hints,
 ): Stoppable {
   const segments = database.segments.collectionName;
-  const foreign = { $not: new RegExp(`^${serverId}`) };
+  const foreign = { $exists: true, $not: new RegExp(`^${serverId}`) };
   const relevant = [
     { "ns.coll": database.changes.collectionName, operationType: "insert" },
     {

@@ -13,6 +13,7 @@ import type {
   SubscriptionsRecord,
   TopicRecord,
 } from "./directory-records.ts";
+import type { ListenerRecord } from "./listener-record.ts";
 import type { PublicationDocument } from "./publication-document.ts";
 import type { SegmentDocument } from "./segment-document.ts";
 import type { TrafficDocument } from "./traffic-document.ts";
@@ -29,6 +30,7 @@ export interface Database {
   readonly topics: Collection<TopicRecord>;
   readonly identities: Collection<IdentityRecord>;
   readonly routes: Collection<RouteRecord>;
+  readonly listeners: Collection<ListenerRecord>;
   readonly subscriptions: Collection<SubscriptionsRecord>;
   readonly codes: Collection<CodeRecord>;
   readonly changes: Collection<ChangeDocument>;
@@ -67,6 +69,7 @@ export function createDatabase(uri: string): Database {
     topics: db.collection("topics"),
     identities: db.collection("identities"),
     routes: db.collection("routes"),
+    listeners: db.collection("listeners"),
     subscriptions: db.collection("subscriptions"),
     codes: db.collection("codes"),
     changes: db.collection("changes"),

@@ -64,13 +64,15 @@ export interface NamedPage {
   /** Empty for all sites. */
   readonly site: string;
   readonly kinds?: readonly IdentityRecord["kind"][];
+  readonly prefix?: string;
   readonly after: string;
   readonly limit: number;
 }
 
 export function listNamed<Row extends NamedRecord>(collection: Collection<Row>, page: NamedPage): Promise<Row[]> {
-  const { account, site, kinds, after, limit } = page;
-  const filter = { account, name: { $gt: after }, ...(site && { site }), ...(kinds && { kind: { $in: kinds } }) };
+  const { account, site, kinds, prefix, after, limit } = page;
+  const name = { $gt: after, ...(prefix && { $gte: prefix, $lt: `${prefix}\u{10FFFF}` }) };
+  const filter = { account, name, ...(site && { site }), ...(kinds && { kind: { $in: kinds } }) };
   return collection.find<Row>(filter as Filter<Row>, { sort: { name: 1 }, limit, ...queryLimit }).toArray();
 }
 

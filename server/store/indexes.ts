@@ -22,6 +22,9 @@ export async function createIndexes(database: Database): Promise<void> {
     database.segments.createIndexes([
       { name: "claim", key: { mailbox: 1, claimOrder: 1, _id: 1 }, ...onlyWith("claimOrder") },
       { name: "key", key: { mailbox: 1, "keys.hash": 1 }, unique: true, ...onlyWith("keys.hash") },
+      { name: "group", key: { openIn: 1, headOf: -1, sequence: 1 }, ...onlyWith("openIn") },
+      { name: "head", key: { mailbox: 1, headOf: 1 }, unique: true, ...onlyWith("headOf") },
+      { name: "flag", key: { flag: 1 }, ...onlyWith("flag") },
       due,
       { name: "warn", key: { warnAt: 1 }, ...onlyWith("warnAt") },
       { name: "postTerms", key: { account: 1, postTerms: 1, _id: 1 } },
@@ -37,6 +40,7 @@ export async function createIndexes(database: Database): Promise<void> {
       { name: "key", key: { keyHash: 1 }, unique: true, ...onlyWith("keyHash") },
     ]),
     database.routes.createIndexes([nameInAccount]),
+    database.listeners.createIndexes([nameInAccount, { name: "mailbox", key: { mailboxId: 1 }, unique: true }]),
     database.subscriptions.createIndexes([{ name: "type", key: { account: 1, "list.type": 1 } }]),
     database.codes.createIndexes([nameInAccount, { name: "code", key: { codeHash: 1 }, unique: true }, removal]),
     database.publications.createIndexes([{ name: "key", key: { account: 1, keyHash: 1 }, unique: true }, due, removal]),

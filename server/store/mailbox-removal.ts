@@ -3,12 +3,12 @@ import { type Database, queryLimit } from "./database.ts";
 
 const segmentsPerDelete = 1000;
 
-/** Deletes all that a mailbox stored, in steps that each stay within the query limit, unless it still exists. */
-export async function removeMailboxIfGone(database: Database, mailbox: string): Promise<void> {
+/** Says whether the mailbox is gone. If so it deletes all that it stored, in steps that stay within the query limit. */
+export async function removeMailboxIfGone(database: Database, mailbox: string): Promise<boolean> {
   const { segments, traffic, alerts } = database;
   // A feed has its endpoint's id, and a topic of notices that of its account or site.
   for (const owners of [database.topics, database.identities, database.sites, database.accounts]) {
-    if (await owners.countDocuments({ _id: mailbox }, queryLimit)) return;
+    if (await owners.countDocuments({ _id: mailbox }, queryLimit)) return false;
   }
   const { from, to } = segmentIdRange(mailbox);
   for (;;) {
@@ -23,4 +23,5 @@ export async function removeMailboxIfGone(database: Database, mailbox: string): 
   }
   await traffic.deleteMany({ mailbox }, queryLimit);
   await alerts.deleteOne({ _id: mailbox }, queryLimit);
+  return true;
 }

@@ -18,6 +18,7 @@ export interface PublicationDocument {
   content?: Content;
   isShared: boolean;
   size: number;
+  labelBytes: number;
   delayMs: number;
   lifetimeMs: number;
   /** The longest among its recipients. */

@@ -1,30 +1,52 @@
 import { type Database, queryLimit } from "./database.ts";
-import { isDuplicate } from "./database-errors.ts";
 import { type Patch, toUpdate } from "./directory-queries.ts";
+import { insertUnlessKnown } from "./insert-unless-known.ts";
 import type { PublicationDocument } from "./publication-document.ts";
 import { term } from "./terms.ts";
 
-/** Returns false if its key is known. */
-export async function insertPublication(
+/** Stores them in order, up to the first whose key is known. Returns how many it stored. */
+export async function insertPublications(
   { publications }: Database,
-  publication: PublicationDocument,
-): Promise<boolean> {
-  try {
-    await publications.insertOne(publication, queryLimit);
-    return true;
-  } catch (error) {
-    if (isDuplicate(error, "keyHash")) return false;
-    throw error;
-  }
+  documents: readonly PublicationDocument[],
+): Promise<number> {
+  return documents.length - (await insertUnlessKnown(publications, documents, { ordered: true })).size;
+}
+
+export interface KnownPublication
+  extends Pick<PublicationDocument, "_id" | "keyHash" | "fingerprint" | "isComplete" | "unreached"> {
+  readonly recipients: number;
+}
+
+export async function findByKeys(
+  { publications }: Database,
+  account: string,
+  keyHashes: readonly string[],
+): Promise<Map<string, KnownPublication>> {
+  const projection = {
+    keyHash: 1,
+    fingerprint: 1,
+    isComplete: 1,
+    unreached: 1,
+    recipients: { $size: "$recipientIds" },
+  };
+  const options = { projection, batchSize: keyHashes.length + 1, ...queryLimit };
+  const found = await publications.find<KnownPublication>({ account, keyHash: { $in: keyHashes } }, options).toArray();
+  return new Map(found.map((publication) => [publication.keyHash, publication]));
+}
+
+/** Drops the content of those whose copies each have their own. */
+export async function markComplete({ publications }: Database, ids: readonly string[]): Promise<void> {
+  const $set = { isComplete: true, content: { $cond: ["$isShared", "$content", "$$REMOVE"] } };
+  await publications.updateMany({ _id: { $in: ids } }, [{ $set }], queryLimit);
 }
 
 /** Without its content, which can be large. */
 export function findPublication(
   { publications }: Database,
   account: string,
-  by: { _id: string } | { keyHash: string },
+  _id: string,
 ): Promise<PublicationDocument | null> {
-  return publications.findOne({ account, ...by }, { projection: { content: 0 }, ...queryLimit });
+  return publications.findOne({ account, _id }, { projection: { content: 0 }, ...queryLimit });
 }
 
 export async function patchPublication({ publications }: Database, _id: string, patch: Patch): Promise<void> {
@@ -35,7 +57,9 @@ export type DuePublication = Pick<PublicationDocument, "_id" | "account" | "isCo
 
 export function findDuePublications({ publications }: Database, now: number, limit: number): Promise<DuePublication[]> {
   const projection = { account: 1, isComplete: 1, historyMs: 1 };
-  return publications.find({ dueAt: { $lte: now } }, { projection, limit, ...queryLimit }).toArray();
+  return publications
+    .find({ dueAt: { $lte: now } }, { projection, sort: { dueAt: 1 }, limit, ...queryLimit })
+    .toArray();
 }
 
 /** Whether any copy has not ended, or still has its content for redrive. */

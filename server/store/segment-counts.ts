@@ -1,12 +1,21 @@
 import { openStates } from "../mailbox/run.ts";
 import { type Database, queryLimit } from "./database.ts";
 import { type Counts, noCounts, type StoredOwner } from "./segment-summary.ts";
-import { afterOwnerTerms, term } from "./terms.ts";
+import { afterOpenTerms, afterOwnerTerms, term } from "./terms.ts";
 
 export interface Backlog extends Counts {
   /** `Infinity` if nothing is ready or leased. */
   readonly oldestAt: number;
+  readonly heldGroups: number;
 }
+
+const noBacklog: Backlog = { ...noCounts(), oldestAt: Infinity, heldGroups: 0 };
+
+const backlogSums = {
+  ...Object.fromEntries(openStates.map((state) => [state, { $sum: `$counts.${state}` }])),
+  oldestAt: { $min: "$oldestAt" },
+  heldGroups: { $sum: "$heldGroups" },
+};
 
 export function depthOf(backlog: Backlog): number {
   return openStates.reduce((sum, state) => sum + backlog[state], 0);
@@ -18,18 +27,30 @@ export async function countBacklogs(
   account: string,
   mailboxIds: readonly string[],
 ): Promise<(mailboxId: string) => Backlog> {
-  const sums = Object.fromEntries(openStates.map((state) => [state, { $sum: `$counts.${state}` }]));
   const found = await segments
     .aggregate<Backlog & { _id: string }>(
       [
         { $match: { account, stateTerms: { $in: mailboxIds.map(term.open) } } },
-        { $group: { _id: "$mailbox", ...sums, oldestAt: { $min: "$oldestAt" } } },
+        { $group: { _id: "$mailbox", ...backlogSums } },
       ],
       { hint: "stateTerms", batchSize: mailboxIds.length + 1, ...queryLimit },
     )
     .toArray();
   const backlogs = new Map(found.map((backlog) => [backlog._id, backlog]));
-  return (mailboxId) => backlogs.get(mailboxId) ?? { ...noCounts(), oldestAt: Infinity };
+  return (mailboxId) => backlogs.get(mailboxId) ?? noBacklog;
+}
+
+/** Counts all mailboxes of an account, or of one site, but those that are left out. */
+export async function countAll(
+  { segments }: Database,
+  { account, site, leftOut }: { account: string; site: string; leftOut: readonly string[] },
+): Promise<Backlog> {
+  const isOpen = { $elemMatch: { $gte: term.open(""), $lt: afterOpenTerms } };
+  const $match = { account, stateTerms: isOpen, mailbox: { $nin: leftOut }, ...(site && { site }) };
+  const [backlog] = await segments
+    .aggregate<Backlog>([{ $match }, { $group: { _id: null, ...backlogSums } }], { hint: "stateTerms", ...queryLimit })
+    .toArray();
+  return backlog ?? noBacklog;
 }
 
 export interface OwnerQuery {

@@ -1,8 +1,10 @@
 import type { UpdateFilter } from "mongodb";
+import { Timestamp } from "mongodb";
 import { randomId } from "../base/random-id.ts";
 import type { PostKey } from "../mailbox/fingerprint.ts";
 import { type Body, type Envelope, type Headers, isSameEnvelope } from "../mailbox/message.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
+import { needsTending } from "../mailbox/order-rules.ts";
 import type { Run } from "../mailbox/run.ts";
 import { indexesOf, runAt, type Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
@@ -33,6 +35,11 @@ export interface SegmentDocument extends Summary {
   runs: Record<string, Run>;
   request: Segment["request"];
   copyOf: Segment["copyOf"];
+  group: Segment["group"];
+  /** Its place in its group. The database fills it in, so no server's clock matters. */
+  sequence?: Timestamp;
+  /** Raised by the write that gives its group something to do, in case the writer dies before doing it. */
+  flag?: string;
   keys?: readonly StoredKey[];
   envelopes: readonly StoredEnvelope[];
   postTerms: string[];
@@ -47,7 +54,7 @@ export interface Versioned {
   readonly version: string;
 }
 
-export const stateFields = { version: 1, postedAt: 1, sizes: 1, runs: 1, request: 1, copyOf: 1 } as const;
+export const stateFields = { version: 1, postedAt: 1, sizes: 1, runs: 1, request: 1, copyOf: 1, group: 1 } as const;
 export type StateDocument = Pick<SegmentDocument, "_id" | keyof typeof stateFields>;
 
 /** Starts with the server's id, by which its change stream skips its own writes. */
@@ -55,10 +62,19 @@ export function newVersion(serverId: string): string {
   return serverId + randomId();
 }
 
-export function fromDocument({ _id, version, postedAt, sizes, runs, request, copyOf }: StateDocument): Versioned {
+export function fromDocument({
+  _id,
+  version,
+  postedAt,
+  sizes,
+  runs,
+  request,
+  copyOf,
+  group,
+}: StateDocument): Versioned {
   return {
     version,
-    segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request: request ?? null, copyOf },
+    segment: { id: _id, postedAt, sizes, runs: Object.values(runs), request: request ?? null, copyOf, group },
   };
 }
 
@@ -79,6 +95,7 @@ export function toDocument(
     const next = drafts[index + 1];
     if (!next || !isSameEnvelope(envelope, next.envelope)) envelopes.push({ ...envelope, to: index + 1 });
   });
+  const contents = drafts.map(({ content }, index) => (runAt(segment, index)?.hasContent ? content : undefined));
   return {
     _id: segment.id,
     account: mailbox.account,
@@ -90,24 +107,31 @@ export function toDocument(
     runs: Object.fromEntries(segment.runs.map((run) => [run.from, run])),
     request: segment.request,
     copyOf: segment.copyOf,
+    group: segment.group,
+    ...(segment.group && { sequence: new Timestamp({ t: 0, i: 0 }), flag: version }),
     sizes: segment.sizes,
     ...(keys.length > 0 && { keys }),
     envelopes,
     postTerms: postTermsOf(envelopes),
-    headers: segment.copyOf?.isShared ? [[]] : drafts.map(({ content }) => content.headers),
-    bodies: segment.copyOf?.isShared ? [null] : drafts.map(({ content }) => content.body),
+    headers: segment.copyOf?.isShared ? [[]] : contents.map((content) => content?.headers ?? null),
+    bodies: segment.copyOf?.isShared ? [null] : contents.map((content) => content?.body ?? null),
   };
 }
+
+const optional = ["claimOrder", "dueAt", "warnAt", "removeAt"] as const;
+const optionalInGroup = [...optional, "openIn", "headOf"] as const;
 
 /** The smallest update that turns one state into the next. It drops content in the write that ends it. */
 export function toUpdate(before: Segment, { segment: after, version }: Versioned): UpdateFilter<SegmentDocument> {
   const summary = summarize(after);
   const $set: Record<string, unknown> = { version, ...summary };
   const $unset: Record<string, true> = {};
-  for (const field of ["claimOrder", "dueAt", "warnAt", "removeAt"] as const) {
+  for (const field of after.group ? optionalInGroup : optional) {
     if (summary[field] === undefined) $unset[field] = true;
   }
   if (after.request !== before.request) $set.request = after.request;
+  if (after.group !== before.group) $set.group = after.group;
+  if (needsTending(before, after)) $set.flag = version;
 
   const keepsContent = after.runs.some((run) => run.hasContent);
   if (!keepsContent) Object.assign($set, { headers: [], bodies: [] });

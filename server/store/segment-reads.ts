@@ -27,6 +27,10 @@ export async function readStates(
   return (await segments.find<StateDocument>(byIds(ids), options).toArray()).map(fromDocument);
 }
 
+export async function findStoredIds({ segments }: Database, ids: readonly string[]): Promise<string[]> {
+  return ids.length > 0 ? segments.distinct("_id", byIds(ids), { hint: "_id_", ...queryLimit }) : [];
+}
+
 /** The segments from which a reader can take something now, those with the oldest ready message first. */
 export async function findClaimable(
   { segments }: Database,

@@ -8,6 +8,7 @@ import {
   type SegmentDocument,
   type StateDocument,
   type StoredEnvelope,
+  stateFields,
   type Versioned,
 } from "./segment-document.ts";
 import { byIds } from "./segment-reads.ts";
@@ -36,7 +37,8 @@ export interface FoundSegment extends Versioned {
 
 const pageSize = 100;
 // Without a request's answer, which can be large and is for its sender alone.
-const projection = { version: 1, postedAt: 1, sizes: 1, runs: 1, "request.senderId": 1, copyOf: 1, envelopes: 1 };
+const { request: _, ...otherFields } = stateFields;
+const projection = { ...otherFields, "request.senderId": 1, envelopes: 1 };
 /** Without one snapshot, a segment whose state changes during the scan can move behind it in the index, and be missed. */
 const readConcern = { level: "snapshot" } as const;
 

@@ -1,3 +1,6 @@
+import type { Group } from "../mailbox/group.ts";
+import { readyRuns } from "../mailbox/lease-rules.ts";
+import { frontOf, isHeldByDead } from "../mailbox/order-rules.ts";
 import { type Holder, hasEnded, isWaiting, liveLease, type OpenState, type Run } from "../mailbox/run.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import { nextChangeAt, returnsAt } from "../mailbox/time-rules.ts";
@@ -19,6 +22,11 @@ export interface Summary {
   warnAt?: number;
   /** For the TTL index: when the history of all its messages is over. */
   removeAt?: Date;
+  /** Its group's key: while it has a message that is not passed, and while it is the head. */
+  openIn?: string;
+  headOf?: string;
+  /** 1 if a dead message of it holds up its group. */
+  heldGroups?: number;
   counts: Counts;
   /** The place of its oldest ready or leased message. */
   oldestAt: number;
@@ -35,7 +43,6 @@ export function noCounts(): Counts {
 export function summarize(segment: Segment): Summary {
   const counts = noCounts();
   const owners = new Map<string, StoredOwner>();
-  let claimOrder = Infinity;
   let dueAt = Infinity;
   let warnAt = Infinity;
   let oldestAt = Infinity;
@@ -43,7 +50,6 @@ export function summarize(segment: Segment): Summary {
   for (const run of segment.runs) {
     if (!hasEnded(run)) counts[run.state as OpenState] += run.to - run.from;
     if (run.state === "ready" || run.state === "leased") oldestAt = Math.min(oldestAt, run.placeAt);
-    claimOrder = Math.min(claimOrder, run.state === "ready" ? run.placeAt - readyShift : returnsAt(run));
     dueAt = Math.min(dueAt, nextChangeAt(segment, run));
     if (isWaiting(run)) warnAt = Math.min(warnAt, run.warnAt);
     removeAt = Math.max(removeAt, keptUntil(segment, run));
@@ -53,7 +59,9 @@ export function summarize(segment: Segment): Summary {
       owners.set(endpointId + owner, { endpointId, endpoint, owner });
     }
   }
+  const claimOrder = claimOrderOf(segment);
   return {
+    ...(segment.group && summarizeGroup(segment, segment.group)),
     ...(claimOrder < Infinity && { claimOrder }),
     ...(dueAt < Infinity && { dueAt }),
     ...(warnAt < Infinity && { warnAt }),
@@ -62,6 +70,23 @@ export function summarize(segment: Segment): Summary {
     oldestAt,
     owners: [...owners.values()],
     stateTerms: stateTermsOf(segment),
+  };
+}
+
+function claimOrderOf(segment: Segment): number {
+  const [next] = readyRuns(segment, 0);
+  if (next) return next.placeAt - readyShift;
+  if (!segment.group) return Math.min(...segment.runs.map(returnsAt));
+  const front = frontOf(segment);
+  const awaited = segment.runs.filter((run) => run === front || run.state === "leased");
+  return segment.group.isHead ? Math.min(...awaited.map(returnsAt)) : Infinity;
+}
+
+function summarizeGroup(segment: Segment, { key, isHead }: Group): Partial<Summary> {
+  return {
+    ...(frontOf(segment) && { openIn: key }),
+    ...(isHead && { headOf: key }),
+    heldGroups: Number(isHeldByDead(segment)),
   };
 }
 

@@ -1,25 +1,16 @@
-import { MongoBulkWriteError } from "mongodb";
+import { MongoClientBulkWriteError } from "mongodb";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { type Database, queryLimit } from "./database.ts";
 import { duplicateKeyCode } from "./database-errors.ts";
+import { insertUnlessKnown } from "./insert-unless-known.ts";
 import { type SegmentDocument, toUpdate, type Versioned } from "./segment-document.ts";
 
-/** Returns the positions of the documents that a known key kept out. Throws if the outcome is unknown. */
-export async function insertSegments({ segments }: Database, documents: SegmentDocument[]): Promise<Set<number>> {
-  try {
-    await segments.insertMany(documents, { ordered: false, ...queryLimit });
-    return new Set();
-  } catch (error) {
-    if (!(error instanceof MongoBulkWriteError)) throw error;
-    // A lost connection arrives as this error too, so every document must be accounted for.
-    const collisions = error.result.getWriteErrors().filter(({ code }) => code === duplicateKeyCode);
-    const isCertain =
-      error.code === duplicateKeyCode &&
-      !error.result.getWriteConcernError() &&
-      error.result.insertedCount + collisions.length === documents.length;
-    if (!isCertain) throw error;
-    return new Set(collisions.map(({ index }) => index));
-  }
+/**
+ * Returns the positions of the documents that a known key kept out. Throws if the outcome is unknown.
+ * With a group among them the first collision keeps out all behind it, so that none overtakes another.
+ */
+export function insertSegments({ segments }: Database, documents: SegmentDocument[]): Promise<Set<number>> {
+  return insertUnlessKnown(segments, documents, { ordered: documents.some(({ group }) => group) });
 }
 
 export interface Swap {
@@ -32,7 +23,8 @@ export interface Swap {
  * still sent: its match proves that the state behind an answer is current and majority-committed.
  */
 export async function swapSegments({ client, segments }: Database, swaps: readonly Swap[]): Promise<boolean[]> {
-  const { updateResults } = await client.bulkWrite<Record<string, SegmentDocument>>(
+  if (swaps.length === 0) return [];
+  const written = client.bulkWrite<Record<string, SegmentDocument>>(
     swaps.map(({ before, after }) => ({
       name: "updateOne",
       namespace: segments.namespace,
@@ -42,5 +34,20 @@ export async function swapSegments({ client, segments }: Database, swaps: readon
     })),
     { ordered: false, verboseResults: true, ...queryLimit },
   );
-  return swaps.map((_, position) => updateResults?.get(position)?.matchedCount === 1);
+  const result = await written.catch((error: unknown) => {
+    if (isSecondHead(error)) return error.partialResult;
+    throw error;
+  });
+  return swaps.map((_, position) => result?.updateResults?.get(position)?.matchedCount === 1);
+}
+
+/** The only unique index that an update can meet is the one on heads. */
+function isSecondHead(error: unknown): error is MongoClientBulkWriteError {
+  return (
+    error instanceof MongoClientBulkWriteError &&
+    !error.cause &&
+    error.writeConcernErrors.length === 0 &&
+    error.writeErrors.size > 0 &&
+    [...error.writeErrors.values()].every(({ code }) => code === duplicateKeyCode)
+  );
 }

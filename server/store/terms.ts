@@ -20,7 +20,8 @@ export const term = {
   owner: (owner: string): string => `owner:${owner}`,
 } as const;
 
-/** Sorts after every owner term. */
+/** Each sorts after every term of its kind. */
+export const afterOpenTerms = "open;";
 export const afterOwnerTerms = "owner;";
 
 export function postTermsOf(envelopes: readonly Envelope[]): string[] {

@@ -1,5 +1,5 @@
 import { day, hour, minute } from "../base/clock.ts";
-import { noTraffic, type Traffic, trafficKinds } from "../mailbox/traffic.ts";
+import { addTraffic, noTraffic, type Traffic, trafficKinds } from "../mailbox/traffic.ts";
 import { type Database, queryLimit } from "./database.ts";
 
 const periods = {
@@ -8,7 +8,13 @@ const periods = {
   lastMonth: { lengthMs: 30 * day, spanMs: day },
 } as const;
 
-export type RecentTraffic = Record<keyof typeof periods, Traffic>;
+export type Period = keyof typeof periods;
+export type RecentTraffic = Record<Period, Traffic>;
+
+/** Stands in for a mailbox's id, in the buckets that sum up an account or one of its sites. */
+export function totalId(account: string, site: string): string {
+  return `${account}/${site}`;
+}
 
 export interface TrafficCount {
   readonly mailbox: string;
@@ -49,8 +55,23 @@ export async function readTraffic(
     .toArray();
   const totals = new Map(found.map(({ _id, ...total }) => [_id.mailbox + _id.spanMs, total]));
   return (mailboxId) => {
-    const total = (period: keyof typeof periods): Traffic =>
-      totals.get(mailboxId + periods[period].spanMs) ?? noTraffic();
+    const total = (period: Period): Traffic => totals.get(mailboxId + periods[period].spanMs) ?? noTraffic();
     return { lastHour: total("lastHour"), lastDay: total("lastDay"), lastMonth: total("lastMonth") };
   };
+}
+
+/** Every bucket of a period, oldest first, with the one that is under way. */
+export async function readSeries(
+  { traffic }: Database,
+  mailbox: string,
+  period: Period,
+  now: number,
+): Promise<{ startAt: number; traffic: Traffic }[]> {
+  const { lengthMs, spanMs } = periods[period];
+  const firstAt = now - (now % spanMs) - lengthMs + spanMs;
+  const found = await traffic.find({ mailbox, spanMs, startAt: { $gte: firstAt } }, queryLimit).toArray();
+  return Array.from({ length: lengthMs / spanMs }, (_, index) => {
+    const startAt = firstAt + index * spanMs;
+    return { startAt, traffic: addTraffic(noTraffic(), found.find((bucket) => bucket.startAt === startAt) ?? {}) };
+  });
 }

@@ -62,6 +62,7 @@ export async function openBox({ clock, mongodbUri = newDatabaseUri(), ...serverO
         host: "127.0.0.1",
         httpPort: 0,
         grpcPort: 0,
+        listenerAllow: ["127.0.0.1"],
         log,
         clock,
         ...serverOptions,
@@ -116,6 +117,10 @@ export async function openBox({ clock, mongodbUri = newDatabaseUri(), ...serverO
 
     updateFeed(name, feedSettings) {
       return box.admin.call("UpdateEndpoint", { endpoint: { name, feedSettings } });
+    },
+
+    addListener(name, listener) {
+      return box.admin.call("CreateListener", { listener: { name, ...listener } });
     },
 
     async stateOf(id) {

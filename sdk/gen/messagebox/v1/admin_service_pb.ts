@@ -4,19 +4,21 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { FieldMask } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_field_mask } from "@bufbuild/protobuf/wkt";
-import type { Account, AdminKey, Endpoint, EnrollmentCode, Route, Site, Topic } from "./directory_pb.ts";
+import type { FieldMask, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_field_mask, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { Account, AdminKey, Endpoint, EndpointKind, EnrollmentCode, MailboxSettings, Route, Site, Topic } from "./directory_pb.ts";
 import { file_messagebox_v1_directory } from "./directory_pb.ts";
 import type { ItemResult } from "./error_pb.ts";
 import { file_messagebox_v1_error } from "./error_pb.ts";
+import type { Listener } from "./listener_pb.ts";
+import { file_messagebox_v1_listener } from "./listener_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file messagebox/v1/admin_service.proto.
  */
 export const file_messagebox_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IqkCChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRotCgtMaW1pdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBGjQKEkNvbmZpZ3VyYXRpb25FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIhMKEUdldEFjY291bnRSZXF1ZXN0Ij0KEkdldEFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50InAKFFVwZGF0ZUFjY291bnRSZXF1ZXN0EicKB2FjY291bnQYASABKAsyFi5tZXNzYWdlYm94LnYxLkFjY291bnQSLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIkAKFVVwZGF0ZUFjY291bnRSZXNwb25zZRInCgdhY2NvdW50GAEgASgLMhYubWVzc2FnZWJveC52MS5BY2NvdW50IjYKEUNyZWF0ZVNpdGVSZXF1ZXN0EiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiNwoSQ3JlYXRlU2l0ZVJlc3BvbnNlEiEKBHNpdGUYASABKAsyEy5tZXNzYWdlYm94LnYxLlNpdGUiOQoQTGlzdFNpdGVzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJQChFMaXN0U2l0ZXNSZXNwb25zZRIiCgVzaXRlcxgBIAMoCzITLm1lc3NhZ2Vib3gudjEuU2l0ZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiIQoRRGVsZXRlU2l0ZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIUChJEZWxldGVTaXRlUmVzcG9uc2UiOQoSQ3JlYXRlVG9waWNSZXF1ZXN0EiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyI6ChNDcmVhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIfCg9HZXRUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSI3ChBHZXRUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyJIChFMaXN0VG9waWNzUmVxdWVzdBIMCgRzaXRlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlMKEkxpc3RUb3BpY3NSZXNwb25zZRIkCgZ0b3BpY3MYASADKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJqChJVcGRhdGVUb3BpY1JlcXVlc3QSIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljEi8KC3VwZGF0ZV9tYXNrGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLkZpZWxkTWFzayI6ChNVcGRhdGVUb3BpY1Jlc3BvbnNlEiMKBXRvcGljGAEgASgLMhQubWVzc2FnZWJveC52MS5Ub3BpYyIiChJEZWxldGVUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWxldGVUb3BpY1Jlc3BvbnNlIiEKEVB1cmdlVG9waWNSZXF1ZXN0EgwKBG5hbWUYASABKAkiJQoSUHVyZ2VUb3BpY1Jlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAUiLwoQQ29weVRvcGljUmVxdWVzdBIMCgRuYW1lGAEgASgJEg0KBXNpdGVzGAIgAygJIj8KEUNvcHlUb3BpY1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiQgoVQ3JlYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludCJQChZDcmVhdGVFbmRwb2ludFJlc3BvbnNlEikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBILCgNrZXkYAiABKAkiIgoSR2V0RW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiQAoTR2V0RW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiSwoUTGlzdEVuZHBvaW50c1JlcXVlc3QSDAoEc2l0ZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJcChVMaXN0RW5kcG9pbnRzUmVzcG9uc2USKgoJZW5kcG9pbnRzGAEgAygLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkicwoVVXBkYXRlRW5kcG9pbnRSZXF1ZXN0EikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludBIvCgt1cGRhdGVfbWFzaxgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5GaWVsZE1hc2siQwoWVXBkYXRlRW5kcG9pbnRSZXNwb25zZRIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQiJQoVRGVsZXRlRW5kcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlRW5kcG9pbnRSZXNwb25zZSJDChVDcmVhdGVBZG1pbktleVJlcXVlc3QSKgoJYWRtaW5fa2V5GAEgASgLMhcubWVzc2FnZWJveC52MS5BZG1pbktleSJRChZDcmVhdGVBZG1pbktleVJlc3BvbnNlEioKCWFkbWluX2tleRgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuQWRtaW5LZXkSCwoDa2V5GAIgASgJIj0KFExpc3RBZG1pbktleXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIl0KFUxpc3RBZG1pbktleXNSZXNwb25zZRIrCgphZG1pbl9rZXlzGAEgAygLMhcubWVzc2FnZWJveC52MS5BZG1pbktleRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJQoVRGVsZXRlQWRtaW5LZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiGAoWRGVsZXRlQWRtaW5LZXlSZXNwb25zZSIgChBSb3RhdGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiIAoRUm90YXRlS2V5UmVzcG9uc2USCwoDa2V5GAEgASgJIiEKEURpc2FibGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiFAoSRGlzYWJsZUtleVJlc3BvbnNlIiAKEEVuYWJsZUtleVJlcXVlc3QSDAoEbmFtZRgBIAEoCSITChFFbmFibGVLZXlSZXNwb25zZSIgChBSZXZva2VLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiEwoRUmV2b2tlS2V5UmVzcG9uc2UiVQobQ3JlYXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0EjYKD2Vucm9sbG1lbnRfY29kZRgBIAEoCzIdLm1lc3NhZ2Vib3gudjEuRW5yb2xsbWVudENvZGUiZAocQ3JlYXRlRW5yb2xsbWVudENvZGVSZXNwb25zZRI2Cg9lbnJvbGxtZW50X2NvZGUYASABKAsyHS5tZXNzYWdlYm94LnYxLkVucm9sbG1lbnRDb2RlEgwKBGNvZGUYAiABKAkiQwoaTGlzdEVucm9sbG1lbnRDb2Rlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkibwobTGlzdEVucm9sbG1lbnRDb2Rlc1Jlc3BvbnNlEjcKEGVucm9sbG1lbnRfY29kZXMYASADKAsyHS5tZXNzYWdlYm94LnYxLkVucm9sbG1lbnRDb2RlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIrChtEZWxldGVFbnJvbGxtZW50Q29kZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIeChxEZWxldGVFbnJvbGxtZW50Q29kZVJlc3BvbnNlIjkKEkNyZWF0ZVJvdXRlUmVxdWVzdBIjCgVyb3V0ZRgBIAEoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUiOgoTQ3JlYXRlUm91dGVSZXNwb25zZRIjCgVyb3V0ZRgBIAEoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUiOgoRTGlzdFJvdXRlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiUwoSTGlzdFJvdXRlc1Jlc3BvbnNlEiQKBnJvdXRlcxgBIAMoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIiIKEkRlbGV0ZVJvdXRlUmVxdWVzdBIMCgRuYW1lGAEgASgJIhUKE0RlbGV0ZVJvdXRlUmVzcG9uc2UyyRUKDEFkbWluU2VydmljZRJUCgtHZXRTZXR0aW5ncxIhLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlElEKCkdldEFjY291bnQSIC5tZXNzYWdlYm94LnYxLkdldEFjY291bnRSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRBY2NvdW50UmVzcG9uc2USWgoNVXBkYXRlQWNjb3VudBIjLm1lc3NhZ2Vib3gudjEuVXBkYXRlQWNjb3VudFJlcXVlc3QaJC5tZXNzYWdlYm94LnYxLlVwZGF0ZUFjY291bnRSZXNwb25zZRJRCgpDcmVhdGVTaXRlEiAubWVzc2FnZWJveC52MS5DcmVhdGVTaXRlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuQ3JlYXRlU2l0ZVJlc3BvbnNlEk4KCUxpc3RTaXRlcxIfLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVxdWVzdBogLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVzcG9uc2USUQoKRGVsZXRlU2l0ZRIgLm1lc3NhZ2Vib3gudjEuRGVsZXRlU2l0ZVJlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkRlbGV0ZVNpdGVSZXNwb25zZRJUCgtDcmVhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuQ3JlYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5DcmVhdGVUb3BpY1Jlc3BvbnNlEksKCEdldFRvcGljEh4ubWVzc2FnZWJveC52MS5HZXRUb3BpY1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFRvcGljUmVzcG9uc2USUQoKTGlzdFRvcGljcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFRvcGljc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RUb3BpY3NSZXNwb25zZRJUCgtVcGRhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuVXBkYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5VcGRhdGVUb3BpY1Jlc3BvbnNlElQKC0RlbGV0ZVRvcGljEiEubWVzc2FnZWJveC52MS5EZWxldGVUb3BpY1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkRlbGV0ZVRvcGljUmVzcG9uc2USUQoKUHVyZ2VUb3BpYxIgLm1lc3NhZ2Vib3gudjEuUHVyZ2VUb3BpY1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLlB1cmdlVG9waWNSZXNwb25zZRJOCglDb3B5VG9waWMSHy5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1JlcXVlc3QaIC5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1Jlc3BvbnNlEl0KDkNyZWF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5DcmVhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNyZWF0ZUVuZHBvaW50UmVzcG9uc2USVAoLR2V0RW5kcG9pbnQSIS5tZXNzYWdlYm94LnYxLkdldEVuZHBvaW50UmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0RW5kcG9pbnRSZXNwb25zZRJaCg1MaXN0RW5kcG9pbnRzEiMubWVzc2FnZWJveC52MS5MaXN0RW5kcG9pbnRzUmVxdWVzdBokLm1lc3NhZ2Vib3gudjEuTGlzdEVuZHBvaW50c1Jlc3BvbnNlEl0KDlVwZGF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5VcGRhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLlVwZGF0ZUVuZHBvaW50UmVzcG9uc2USXQoORGVsZXRlRW5kcG9pbnQSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUVuZHBvaW50UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5kcG9pbnRSZXNwb25zZRJdCg5DcmVhdGVBZG1pbktleRIkLm1lc3NhZ2Vib3gudjEuQ3JlYXRlQWRtaW5LZXlSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DcmVhdGVBZG1pbktleVJlc3BvbnNlEloKDUxpc3RBZG1pbktleXMSIy5tZXNzYWdlYm94LnYxLkxpc3RBZG1pbktleXNSZXF1ZXN0GiQubWVzc2FnZWJveC52MS5MaXN0QWRtaW5LZXlzUmVzcG9uc2USXQoORGVsZXRlQWRtaW5LZXkSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUFkbWluS2V5UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlQWRtaW5LZXlSZXNwb25zZRJOCglSb3RhdGVLZXkSHy5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlc3BvbnNlElEKCkRpc2FibGVLZXkSIC5tZXNzYWdlYm94LnYxLkRpc2FibGVLZXlSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5EaXNhYmxlS2V5UmVzcG9uc2USTgoJRW5hYmxlS2V5Eh8ubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXF1ZXN0GiAubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXNwb25zZRJOCglSZXZva2VLZXkSHy5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlc3BvbnNlEm8KFENyZWF0ZUVucm9sbG1lbnRDb2RlEioubWVzc2FnZWJveC52MS5DcmVhdGVFbnJvbGxtZW50Q29kZVJlcXVlc3QaKy5tZXNzYWdlYm94LnYxLkNyZWF0ZUVucm9sbG1lbnRDb2RlUmVzcG9uc2USbAoTTGlzdEVucm9sbG1lbnRDb2RlcxIpLm1lc3NhZ2Vib3gudjEuTGlzdEVucm9sbG1lbnRDb2Rlc1JlcXVlc3QaKi5tZXNzYWdlYm94LnYxLkxpc3RFbnJvbGxtZW50Q29kZXNSZXNwb25zZRJvChREZWxldGVFbnJvbGxtZW50Q29kZRIqLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0GisubWVzc2FnZWJveC52MS5EZWxldGVFbnJvbGxtZW50Q29kZVJlc3BvbnNlElQKC0NyZWF0ZVJvdXRlEiEubWVzc2FnZWJveC52MS5DcmVhdGVSb3V0ZVJlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkNyZWF0ZVJvdXRlUmVzcG9uc2USUQoKTGlzdFJvdXRlcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFJvdXRlc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RSb3V0ZXNSZXNwb25zZRJUCgtEZWxldGVSb3V0ZRIhLm1lc3NhZ2Vib3gudjEuRGVsZXRlUm91dGVSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5EZWxldGVSb3V0ZVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_field_mask, file_messagebox_v1_directory, file_messagebox_v1_error]);
+  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IqwDChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRIMCgRzaXRlGAUgASgJEigKBHRpbWUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjYKDnRvcGljX2RlZmF1bHRzGAcgASgLMh4ubWVzc2FnZWJveC52MS5NYWlsYm94U2V0dGluZ3MSEQoJcGFja2FnZXJzGAggAygJGi0KC0xpbWl0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaNAoSQ29uZmlndXJhdGlvbkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiEwoRR2V0QWNjb3VudFJlcXVlc3QiPQoSR2V0QWNjb3VudFJlc3BvbnNlEicKB2FjY291bnQYASABKAsyFi5tZXNzYWdlYm94LnYxLkFjY291bnQicAoUVXBkYXRlQWNjb3VudFJlcXVlc3QSJwoHYWNjb3VudBgBIAEoCzIWLm1lc3NhZ2Vib3gudjEuQWNjb3VudBIvCgt1cGRhdGVfbWFzaxgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5GaWVsZE1hc2siQAoVVXBkYXRlQWNjb3VudFJlc3BvbnNlEicKB2FjY291bnQYASABKAsyFi5tZXNzYWdlYm94LnYxLkFjY291bnQiNgoRQ3JlYXRlU2l0ZVJlcXVlc3QSIQoEc2l0ZRgBIAEoCzITLm1lc3NhZ2Vib3gudjEuU2l0ZSI3ChJDcmVhdGVTaXRlUmVzcG9uc2USIQoEc2l0ZRgBIAEoCzITLm1lc3NhZ2Vib3gudjEuU2l0ZSI5ChBMaXN0U2l0ZXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIlAKEUxpc3RTaXRlc1Jlc3BvbnNlEiIKBXNpdGVzGAEgAygLMhMubWVzc2FnZWJveC52MS5TaXRlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIhChFEZWxldGVTaXRlUmVxdWVzdBIMCgRuYW1lGAEgASgJIhQKEkRlbGV0ZVNpdGVSZXNwb25zZSI5ChJDcmVhdGVUb3BpY1JlcXVlc3QSIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljIjoKE0NyZWF0ZVRvcGljUmVzcG9uc2USIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljIh8KD0dldFRvcGljUmVxdWVzdBIMCgRuYW1lGAEgASgJIjcKEEdldFRvcGljUmVzcG9uc2USIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljIkgKEUxpc3RUb3BpY3NSZXF1ZXN0EgwKBHNpdGUYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkiUwoSTGlzdFRvcGljc1Jlc3BvbnNlEiQKBnRvcGljcxgBIAMoCzIULm1lc3NhZ2Vib3gudjEuVG9waWMSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImoKElVwZGF0ZVRvcGljUmVxdWVzdBIjCgV0b3BpYxgBIAEoCzIULm1lc3NhZ2Vib3gudjEuVG9waWMSLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIjoKE1VwZGF0ZVRvcGljUmVzcG9uc2USIwoFdG9waWMYASABKAsyFC5tZXNzYWdlYm94LnYxLlRvcGljIiIKEkRlbGV0ZVRvcGljUmVxdWVzdBIMCgRuYW1lGAEgASgJIhUKE0RlbGV0ZVRvcGljUmVzcG9uc2UiIQoRUHVyZ2VUb3BpY1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIlChJQdXJnZVRvcGljUmVzcG9uc2USDwoHZGVsZXRlZBgBIAEoBSIvChBDb3B5VG9waWNSZXF1ZXN0EgwKBG5hbWUYASABKAkSDQoFc2l0ZXMYAiADKAkiPwoRQ29weVRvcGljUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLm1lc3NhZ2Vib3gudjEuSXRlbVJlc3VsdCJCChVDcmVhdGVFbmRwb2ludFJlcXVlc3QSKQoIZW5kcG9pbnQYASABKAsyFy5tZXNzYWdlYm94LnYxLkVuZHBvaW50IlAKFkNyZWF0ZUVuZHBvaW50UmVzcG9uc2USKQoIZW5kcG9pbnQYASABKAsyFy5tZXNzYWdlYm94LnYxLkVuZHBvaW50EgsKA2tleRgCIAEoCSIiChJHZXRFbmRwb2ludFJlcXVlc3QSDAoEbmFtZRgBIAEoCSJAChNHZXRFbmRwb2ludFJlc3BvbnNlEikKCGVuZHBvaW50GAEgASgLMhcubWVzc2FnZWJveC52MS5FbmRwb2ludCKLAQoUTGlzdEVuZHBvaW50c1JlcXVlc3QSDAoEc2l0ZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIpCgRraW5kGAQgASgOMhsubWVzc2FnZWJveC52MS5FbmRwb2ludEtpbmQSEwoLbmFtZV9wcmVmaXgYBSABKAkiXAoVTGlzdEVuZHBvaW50c1Jlc3BvbnNlEioKCWVuZHBvaW50cxgBIAMoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInMKFVVwZGF0ZUVuZHBvaW50UmVxdWVzdBIpCghlbmRwb2ludBgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnQSLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIkMKFlVwZGF0ZUVuZHBvaW50UmVzcG9uc2USKQoIZW5kcG9pbnQYASABKAsyFy5tZXNzYWdlYm94LnYxLkVuZHBvaW50IiUKFURlbGV0ZUVuZHBvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIhgKFkRlbGV0ZUVuZHBvaW50UmVzcG9uc2UiQwoVQ3JlYXRlQWRtaW5LZXlSZXF1ZXN0EioKCWFkbWluX2tleRgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuQWRtaW5LZXkiUQoWQ3JlYXRlQWRtaW5LZXlSZXNwb25zZRIqCglhZG1pbl9rZXkYASABKAsyFy5tZXNzYWdlYm94LnYxLkFkbWluS2V5EgsKA2tleRgCIAEoCSI9ChRMaXN0QWRtaW5LZXlzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJdChVMaXN0QWRtaW5LZXlzUmVzcG9uc2USKwoKYWRtaW5fa2V5cxgBIAMoCzIXLm1lc3NhZ2Vib3gudjEuQWRtaW5LZXkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIiUKFURlbGV0ZUFkbWluS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJIhgKFkRlbGV0ZUFkbWluS2V5UmVzcG9uc2UiIAoQUm90YXRlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJIiAKEVJvdGF0ZUtleVJlc3BvbnNlEgsKA2tleRgBIAEoCSIhChFEaXNhYmxlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJIhQKEkRpc2FibGVLZXlSZXNwb25zZSIgChBFbmFibGVLZXlSZXF1ZXN0EgwKBG5hbWUYASABKAkiEwoRRW5hYmxlS2V5UmVzcG9uc2UiIAoQUmV2b2tlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJIhMKEVJldm9rZUtleVJlc3BvbnNlIlUKG0NyZWF0ZUVucm9sbG1lbnRDb2RlUmVxdWVzdBI2Cg9lbnJvbGxtZW50X2NvZGUYASABKAsyHS5tZXNzYWdlYm94LnYxLkVucm9sbG1lbnRDb2RlImQKHENyZWF0ZUVucm9sbG1lbnRDb2RlUmVzcG9uc2USNgoPZW5yb2xsbWVudF9jb2RlGAEgASgLMh0ubWVzc2FnZWJveC52MS5FbnJvbGxtZW50Q29kZRIMCgRjb2RlGAIgASgJIkMKGkxpc3RFbnJvbGxtZW50Q29kZXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIm8KG0xpc3RFbnJvbGxtZW50Q29kZXNSZXNwb25zZRI3ChBlbnJvbGxtZW50X2NvZGVzGAEgAygLMh0ubWVzc2FnZWJveC52MS5FbnJvbGxtZW50Q29kZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiKwobRGVsZXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0EgwKBG5hbWUYASABKAkiHgocRGVsZXRlRW5yb2xsbWVudENvZGVSZXNwb25zZSI5ChJDcmVhdGVSb3V0ZVJlcXVlc3QSIwoFcm91dGUYASABKAsyFC5tZXNzYWdlYm94LnYxLlJvdXRlIjoKE0NyZWF0ZVJvdXRlUmVzcG9uc2USIwoFcm91dGUYASABKAsyFC5tZXNzYWdlYm94LnYxLlJvdXRlIjoKEUxpc3RSb3V0ZXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIlMKEkxpc3RSb3V0ZXNSZXNwb25zZRIkCgZyb3V0ZXMYASADKAsyFC5tZXNzYWdlYm94LnYxLlJvdXRlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIiChJEZWxldGVSb3V0ZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWxldGVSb3V0ZVJlc3BvbnNlIkMKEUNoZWNrUm91dGVSZXF1ZXN0Eg4KBnNlbmRlchgBIAEoCRIQCghyZWNlaXZlchgCIAEoCRIMCgR0eXBlGAMgASgJImAKEkNoZWNrUm91dGVSZXNwb25zZRIPCgdhbGxvd2VkGAEgASgIEhMKC2V4cGxhbmF0aW9uGAIgASgJEiQKBnJvdXRlcxgDIAMoCzIULm1lc3NhZ2Vib3gudjEuUm91dGUiQgoVQ3JlYXRlTGlzdGVuZXJSZXF1ZXN0EikKCGxpc3RlbmVyGAEgASgLMhcubWVzc2FnZWJveC52MS5MaXN0ZW5lciJTChZDcmVhdGVMaXN0ZW5lclJlc3BvbnNlEikKCGxpc3RlbmVyGAEgASgLMhcubWVzc2FnZWJveC52MS5MaXN0ZW5lchIOCgZzZWNyZXQYAiABKAkiIgoSR2V0TGlzdGVuZXJSZXF1ZXN0EgwKBG5hbWUYASABKAkiQAoTR2V0TGlzdGVuZXJSZXNwb25zZRIpCghsaXN0ZW5lchgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuTGlzdGVuZXIiPQoUTGlzdExpc3RlbmVyc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiXAoVTGlzdExpc3RlbmVyc1Jlc3BvbnNlEioKCWxpc3RlbmVycxgBIAMoCzIXLm1lc3NhZ2Vib3gudjEuTGlzdGVuZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInMKFVVwZGF0ZUxpc3RlbmVyUmVxdWVzdBIpCghsaXN0ZW5lchgBIAEoCzIXLm1lc3NhZ2Vib3gudjEuTGlzdGVuZXISLwoLdXBkYXRlX21hc2sYAiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrIkMKFlVwZGF0ZUxpc3RlbmVyUmVzcG9uc2USKQoIbGlzdGVuZXIYASABKAsyFy5tZXNzYWdlYm94LnYxLkxpc3RlbmVyIisKG1JvdGF0ZUxpc3RlbmVyU2VjcmV0UmVxdWVzdBIMCgRuYW1lGAEgASgJIi4KHFJvdGF0ZUxpc3RlbmVyU2VjcmV0UmVzcG9uc2USDgoGc2VjcmV0GAEgASgJIiUKFURlbGV0ZUxpc3RlbmVyUmVxdWVzdBIMCgRuYW1lGAEgASgJIhgKFkRlbGV0ZUxpc3RlbmVyUmVzcG9uc2Uy3BoKDEFkbWluU2VydmljZRJUCgtHZXRTZXR0aW5ncxIhLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlElEKCkdldEFjY291bnQSIC5tZXNzYWdlYm94LnYxLkdldEFjY291bnRSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRBY2NvdW50UmVzcG9uc2USWgoNVXBkYXRlQWNjb3VudBIjLm1lc3NhZ2Vib3gudjEuVXBkYXRlQWNjb3VudFJlcXVlc3QaJC5tZXNzYWdlYm94LnYxLlVwZGF0ZUFjY291bnRSZXNwb25zZRJRCgpDcmVhdGVTaXRlEiAubWVzc2FnZWJveC52MS5DcmVhdGVTaXRlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuQ3JlYXRlU2l0ZVJlc3BvbnNlEk4KCUxpc3RTaXRlcxIfLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVxdWVzdBogLm1lc3NhZ2Vib3gudjEuTGlzdFNpdGVzUmVzcG9uc2USUQoKRGVsZXRlU2l0ZRIgLm1lc3NhZ2Vib3gudjEuRGVsZXRlU2l0ZVJlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkRlbGV0ZVNpdGVSZXNwb25zZRJUCgtDcmVhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuQ3JlYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5DcmVhdGVUb3BpY1Jlc3BvbnNlEksKCEdldFRvcGljEh4ubWVzc2FnZWJveC52MS5HZXRUb3BpY1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFRvcGljUmVzcG9uc2USUQoKTGlzdFRvcGljcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFRvcGljc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RUb3BpY3NSZXNwb25zZRJUCgtVcGRhdGVUb3BpYxIhLm1lc3NhZ2Vib3gudjEuVXBkYXRlVG9waWNSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5VcGRhdGVUb3BpY1Jlc3BvbnNlElQKC0RlbGV0ZVRvcGljEiEubWVzc2FnZWJveC52MS5EZWxldGVUb3BpY1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkRlbGV0ZVRvcGljUmVzcG9uc2USUQoKUHVyZ2VUb3BpYxIgLm1lc3NhZ2Vib3gudjEuUHVyZ2VUb3BpY1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLlB1cmdlVG9waWNSZXNwb25zZRJOCglDb3B5VG9waWMSHy5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1JlcXVlc3QaIC5tZXNzYWdlYm94LnYxLkNvcHlUb3BpY1Jlc3BvbnNlEl0KDkNyZWF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5DcmVhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNyZWF0ZUVuZHBvaW50UmVzcG9uc2USVAoLR2V0RW5kcG9pbnQSIS5tZXNzYWdlYm94LnYxLkdldEVuZHBvaW50UmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0RW5kcG9pbnRSZXNwb25zZRJaCg1MaXN0RW5kcG9pbnRzEiMubWVzc2FnZWJveC52MS5MaXN0RW5kcG9pbnRzUmVxdWVzdBokLm1lc3NhZ2Vib3gudjEuTGlzdEVuZHBvaW50c1Jlc3BvbnNlEl0KDlVwZGF0ZUVuZHBvaW50EiQubWVzc2FnZWJveC52MS5VcGRhdGVFbmRwb2ludFJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLlVwZGF0ZUVuZHBvaW50UmVzcG9uc2USXQoORGVsZXRlRW5kcG9pbnQSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUVuZHBvaW50UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5kcG9pbnRSZXNwb25zZRJdCg5DcmVhdGVBZG1pbktleRIkLm1lc3NhZ2Vib3gudjEuQ3JlYXRlQWRtaW5LZXlSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DcmVhdGVBZG1pbktleVJlc3BvbnNlEloKDUxpc3RBZG1pbktleXMSIy5tZXNzYWdlYm94LnYxLkxpc3RBZG1pbktleXNSZXF1ZXN0GiQubWVzc2FnZWJveC52MS5MaXN0QWRtaW5LZXlzUmVzcG9uc2USXQoORGVsZXRlQWRtaW5LZXkSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZUFkbWluS2V5UmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlQWRtaW5LZXlSZXNwb25zZRJOCglSb3RhdGVLZXkSHy5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJvdGF0ZUtleVJlc3BvbnNlElEKCkRpc2FibGVLZXkSIC5tZXNzYWdlYm94LnYxLkRpc2FibGVLZXlSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5EaXNhYmxlS2V5UmVzcG9uc2USTgoJRW5hYmxlS2V5Eh8ubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXF1ZXN0GiAubWVzc2FnZWJveC52MS5FbmFibGVLZXlSZXNwb25zZRJOCglSZXZva2VLZXkSHy5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlcXVlc3QaIC5tZXNzYWdlYm94LnYxLlJldm9rZUtleVJlc3BvbnNlEm8KFENyZWF0ZUVucm9sbG1lbnRDb2RlEioubWVzc2FnZWJveC52MS5DcmVhdGVFbnJvbGxtZW50Q29kZVJlcXVlc3QaKy5tZXNzYWdlYm94LnYxLkNyZWF0ZUVucm9sbG1lbnRDb2RlUmVzcG9uc2USbAoTTGlzdEVucm9sbG1lbnRDb2RlcxIpLm1lc3NhZ2Vib3gudjEuTGlzdEVucm9sbG1lbnRDb2Rlc1JlcXVlc3QaKi5tZXNzYWdlYm94LnYxLkxpc3RFbnJvbGxtZW50Q29kZXNSZXNwb25zZRJvChREZWxldGVFbnJvbGxtZW50Q29kZRIqLm1lc3NhZ2Vib3gudjEuRGVsZXRlRW5yb2xsbWVudENvZGVSZXF1ZXN0GisubWVzc2FnZWJveC52MS5EZWxldGVFbnJvbGxtZW50Q29kZVJlc3BvbnNlElQKC0NyZWF0ZVJvdXRlEiEubWVzc2FnZWJveC52MS5DcmVhdGVSb3V0ZVJlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkNyZWF0ZVJvdXRlUmVzcG9uc2USUQoKTGlzdFJvdXRlcxIgLm1lc3NhZ2Vib3gudjEuTGlzdFJvdXRlc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RSb3V0ZXNSZXNwb25zZRJUCgtEZWxldGVSb3V0ZRIhLm1lc3NhZ2Vib3gudjEuRGVsZXRlUm91dGVSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5EZWxldGVSb3V0ZVJlc3BvbnNlElEKCkNoZWNrUm91dGUSIC5tZXNzYWdlYm94LnYxLkNoZWNrUm91dGVSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5DaGVja1JvdXRlUmVzcG9uc2USXQoOQ3JlYXRlTGlzdGVuZXISJC5tZXNzYWdlYm94LnYxLkNyZWF0ZUxpc3RlbmVyUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuQ3JlYXRlTGlzdGVuZXJSZXNwb25zZRJUCgtHZXRMaXN0ZW5lchIhLm1lc3NhZ2Vib3gudjEuR2V0TGlzdGVuZXJSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRMaXN0ZW5lclJlc3BvbnNlEloKDUxpc3RMaXN0ZW5lcnMSIy5tZXNzYWdlYm94LnYxLkxpc3RMaXN0ZW5lcnNSZXF1ZXN0GiQubWVzc2FnZWJveC52MS5MaXN0TGlzdGVuZXJzUmVzcG9uc2USXQoOVXBkYXRlTGlzdGVuZXISJC5tZXNzYWdlYm94LnYxLlVwZGF0ZUxpc3RlbmVyUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuVXBkYXRlTGlzdGVuZXJSZXNwb25zZRJvChRSb3RhdGVMaXN0ZW5lclNlY3JldBIqLm1lc3NhZ2Vib3gudjEuUm90YXRlTGlzdGVuZXJTZWNyZXRSZXF1ZXN0GisubWVzc2FnZWJveC52MS5Sb3RhdGVMaXN0ZW5lclNlY3JldFJlc3BvbnNlEl0KDkRlbGV0ZUxpc3RlbmVyEiQubWVzc2FnZWJveC52MS5EZWxldGVMaXN0ZW5lclJlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkRlbGV0ZUxpc3RlbmVyUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_field_mask, file_google_protobuf_timestamp, file_messagebox_v1_directory, file_messagebox_v1_error, file_messagebox_v1_listener]);
 
 /**
  * @generated from message messagebox.v1.GetSettingsRequest
@@ -58,6 +60,34 @@ export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> &
    * @generated from field: string caller = 4;
    */
   caller: string;
+
+  /**
+   * The caller's site. Empty if it covers all.
+   *
+   * @generated from field: string site = 5;
+   */
+  site: string;
+
+  /**
+   * Now, by the database's clock.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 6;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * The settings of a topic that has none of its own.
+   *
+   * @generated from field: messagebox.v1.MailboxSettings topic_defaults = 7;
+   */
+  topicDefaults?: MailboxSettings | undefined;
+
+  /**
+   * The packagers that this server has.
+   *
+   * @generated from field: repeated string packagers = 8;
+   */
+  packagers: string[];
 };
 
 /**
@@ -602,6 +632,20 @@ export type ListEndpointsRequest = Message<"messagebox.v1.ListEndpointsRequest">
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
+
+  /**
+   * Only those of this kind.
+   *
+   * @generated from field: messagebox.v1.EndpointKind kind = 4;
+   */
+  kind: EndpointKind;
+
+  /**
+   * Only those whose names start so. Case matters.
+   *
+   * @generated from field: string name_prefix = 5;
+   */
+  namePrefix: string;
 };
 
 /**
@@ -1167,6 +1211,288 @@ export const DeleteRouteResponseSchema: GenMessage<DeleteRouteResponse> = /*@__P
   messageDesc(file_messagebox_v1_admin_service, 61);
 
 /**
+ * @generated from message messagebox.v1.CheckRouteRequest
+ */
+export type CheckRouteRequest = Message<"messagebox.v1.CheckRouteRequest"> & {
+  /**
+   * Endpoint names.
+   *
+   * @generated from field: string sender = 1;
+   */
+  sender: string;
+
+  /**
+   * @generated from field: string receiver = 2;
+   */
+  receiver: string;
+
+  /**
+   * @generated from field: string type = 3;
+   */
+  type: string;
+};
+
+/**
+ * Describes the message messagebox.v1.CheckRouteRequest.
+ * Use `create(CheckRouteRequestSchema)` to create a new message.
+ */
+export const CheckRouteRequestSchema: GenMessage<CheckRouteRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 62);
+
+/**
+ * @generated from message messagebox.v1.CheckRouteResponse
+ */
+export type CheckRouteResponse = Message<"messagebox.v1.CheckRouteResponse"> & {
+  /**
+   * @generated from field: bool allowed = 1;
+   */
+  allowed: boolean;
+
+  /**
+   * Why, in a sentence.
+   *
+   * @generated from field: string explanation = 2;
+   */
+  explanation: string;
+
+  /**
+   * The routes that match, even if a profile overrules them.
+   *
+   * @generated from field: repeated messagebox.v1.Route routes = 3;
+   */
+  routes: Route[];
+};
+
+/**
+ * Describes the message messagebox.v1.CheckRouteResponse.
+ * Use `create(CheckRouteResponseSchema)` to create a new message.
+ */
+export const CheckRouteResponseSchema: GenMessage<CheckRouteResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 63);
+
+/**
+ * @generated from message messagebox.v1.CreateListenerRequest
+ */
+export type CreateListenerRequest = Message<"messagebox.v1.CreateListenerRequest"> & {
+  /**
+   * @generated from field: messagebox.v1.Listener listener = 1;
+   */
+  listener?: Listener | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateListenerRequest.
+ * Use `create(CreateListenerRequestSchema)` to create a new message.
+ */
+export const CreateListenerRequestSchema: GenMessage<CreateListenerRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 64);
+
+/**
+ * @generated from message messagebox.v1.CreateListenerResponse
+ */
+export type CreateListenerResponse = Message<"messagebox.v1.CreateListenerResponse"> & {
+  /**
+   * @generated from field: messagebox.v1.Listener listener = 1;
+   */
+  listener?: Listener | undefined;
+
+  /**
+   * Shown only here. It starts with `whsec_`, as Standard Webhooks libraries expect.
+   *
+   * @generated from field: string secret = 2;
+   */
+  secret: string;
+};
+
+/**
+ * Describes the message messagebox.v1.CreateListenerResponse.
+ * Use `create(CreateListenerResponseSchema)` to create a new message.
+ */
+export const CreateListenerResponseSchema: GenMessage<CreateListenerResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 65);
+
+/**
+ * @generated from message messagebox.v1.GetListenerRequest
+ */
+export type GetListenerRequest = Message<"messagebox.v1.GetListenerRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message messagebox.v1.GetListenerRequest.
+ * Use `create(GetListenerRequestSchema)` to create a new message.
+ */
+export const GetListenerRequestSchema: GenMessage<GetListenerRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 66);
+
+/**
+ * @generated from message messagebox.v1.GetListenerResponse
+ */
+export type GetListenerResponse = Message<"messagebox.v1.GetListenerResponse"> & {
+  /**
+   * @generated from field: messagebox.v1.Listener listener = 1;
+   */
+  listener?: Listener | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.GetListenerResponse.
+ * Use `create(GetListenerResponseSchema)` to create a new message.
+ */
+export const GetListenerResponseSchema: GenMessage<GetListenerResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 67);
+
+/**
+ * @generated from message messagebox.v1.ListListenersRequest
+ */
+export type ListListenersRequest = Message<"messagebox.v1.ListListenersRequest"> & {
+  /**
+   * @generated from field: int32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListListenersRequest.
+ * Use `create(ListListenersRequestSchema)` to create a new message.
+ */
+export const ListListenersRequestSchema: GenMessage<ListListenersRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 68);
+
+/**
+ * @generated from message messagebox.v1.ListListenersResponse
+ */
+export type ListListenersResponse = Message<"messagebox.v1.ListListenersResponse"> & {
+  /**
+   * @generated from field: repeated messagebox.v1.Listener listeners = 1;
+   */
+  listeners: Listener[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message messagebox.v1.ListListenersResponse.
+ * Use `create(ListListenersResponseSchema)` to create a new message.
+ */
+export const ListListenersResponseSchema: GenMessage<ListListenersResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 69);
+
+/**
+ * @generated from message messagebox.v1.UpdateListenerRequest
+ */
+export type UpdateListenerRequest = Message<"messagebox.v1.UpdateListenerRequest"> & {
+  /**
+   * @generated from field: messagebox.v1.Listener listener = 1;
+   */
+  listener?: Listener | undefined;
+
+  /**
+   * @generated from field: google.protobuf.FieldMask update_mask = 2;
+   */
+  updateMask?: FieldMask | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.UpdateListenerRequest.
+ * Use `create(UpdateListenerRequestSchema)` to create a new message.
+ */
+export const UpdateListenerRequestSchema: GenMessage<UpdateListenerRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 70);
+
+/**
+ * @generated from message messagebox.v1.UpdateListenerResponse
+ */
+export type UpdateListenerResponse = Message<"messagebox.v1.UpdateListenerResponse"> & {
+  /**
+   * @generated from field: messagebox.v1.Listener listener = 1;
+   */
+  listener?: Listener | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.UpdateListenerResponse.
+ * Use `create(UpdateListenerResponseSchema)` to create a new message.
+ */
+export const UpdateListenerResponseSchema: GenMessage<UpdateListenerResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 71);
+
+/**
+ * @generated from message messagebox.v1.RotateListenerSecretRequest
+ */
+export type RotateListenerSecretRequest = Message<"messagebox.v1.RotateListenerSecretRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message messagebox.v1.RotateListenerSecretRequest.
+ * Use `create(RotateListenerSecretRequestSchema)` to create a new message.
+ */
+export const RotateListenerSecretRequestSchema: GenMessage<RotateListenerSecretRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 72);
+
+/**
+ * @generated from message messagebox.v1.RotateListenerSecretResponse
+ */
+export type RotateListenerSecretResponse = Message<"messagebox.v1.RotateListenerSecretResponse"> & {
+  /**
+   * @generated from field: string secret = 1;
+   */
+  secret: string;
+};
+
+/**
+ * Describes the message messagebox.v1.RotateListenerSecretResponse.
+ * Use `create(RotateListenerSecretResponseSchema)` to create a new message.
+ */
+export const RotateListenerSecretResponseSchema: GenMessage<RotateListenerSecretResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 73);
+
+/**
+ * @generated from message messagebox.v1.DeleteListenerRequest
+ */
+export type DeleteListenerRequest = Message<"messagebox.v1.DeleteListenerRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteListenerRequest.
+ * Use `create(DeleteListenerRequestSchema)` to create a new message.
+ */
+export const DeleteListenerRequestSchema: GenMessage<DeleteListenerRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 74);
+
+/**
+ * @generated from message messagebox.v1.DeleteListenerResponse
+ */
+export type DeleteListenerResponse = Message<"messagebox.v1.DeleteListenerResponse"> & {
+};
+
+/**
+ * Describes the message messagebox.v1.DeleteListenerResponse.
+ * Use `create(DeleteListenerResponseSchema)` to create a new message.
+ */
+export const DeleteListenerResponseSchema: GenMessage<DeleteListenerResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_admin_service, 75);
+
+/**
  * Manages the caller's account. A change reaches every server within 5 seconds.
  *
  * The calls are for admin keys; a site manager's key acts within its site. A back-end with
@@ -1457,6 +1783,72 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof DeleteRouteRequestSchema;
     output: typeof DeleteRouteResponseSchema;
+  },
+  /**
+   * Tells whether one endpoint may send a type of message to another's feed, and why.
+   *
+   * @generated from rpc messagebox.v1.AdminService.CheckRoute
+   */
+  checkRoute: {
+    methodKind: "unary";
+    input: typeof CheckRouteRequestSchema;
+    output: typeof CheckRouteResponseSchema;
+  },
+  /**
+   * A mailbox has at most one listener, which is deleted with it.
+   *
+   * @generated from rpc messagebox.v1.AdminService.CreateListener
+   */
+  createListener: {
+    methodKind: "unary";
+    input: typeof CreateListenerRequestSchema;
+    output: typeof CreateListenerResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.GetListener
+   */
+  getListener: {
+    methodKind: "unary";
+    input: typeof GetListenerRequestSchema;
+    output: typeof GetListenerResponseSchema;
+  },
+  /**
+   * @generated from rpc messagebox.v1.AdminService.ListListeners
+   */
+  listListeners: {
+    methodKind: "unary";
+    input: typeof ListListenersRequestSchema;
+    output: typeof ListListenersResponseSchema;
+  },
+  /**
+   * Changes anything but the name and the mailbox. A listener that is down is tried again at once.
+   *
+   * @generated from rpc messagebox.v1.AdminService.UpdateListener
+   */
+  updateListener: {
+    methodKind: "unary";
+    input: typeof UpdateListenerRequestSchema;
+    output: typeof UpdateListenerResponseSchema;
+  },
+  /**
+   * Gives a new secret. For a day, requests are signed with the old one too.
+   *
+   * @generated from rpc messagebox.v1.AdminService.RotateListenerSecret
+   */
+  rotateListenerSecret: {
+    methodKind: "unary";
+    input: typeof RotateListenerSecretRequestSchema;
+    output: typeof RotateListenerSecretResponseSchema;
+  },
+  /**
+   * Its mailbox keeps its messages.
+   *
+   * @generated from rpc messagebox.v1.AdminService.DeleteListener
+   */
+  deleteListener: {
+    methodKind: "unary";
+    input: typeof DeleteListenerRequestSchema;
+    output: typeof DeleteListenerResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_messagebox_v1_admin_service, 0);

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/directory.proto.
  */
 export const file_messagebox_v1_directory: GenFile = /*@__PURE__*/
-  fileDesc("Ch1tZXNzYWdlYm94L3YxL2RpcmVjdG9yeS5wcm90bxINbWVzc2FnZWJveC52MSKMAQoHQWNjb3VudBIMCgRuYW1lGAEgASgJEiIKFWNyZWF0ZV90b3BpY3Nfb25fcG9zdBgCIAEoCEgAiAEBEjUKDWZlZWRfc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5nc0IYChZfY3JlYXRlX3RvcGljc19vbl9wb3N0IkUKBFNpdGUSDAoEbmFtZRgBIAEoCRIvCgtjcmVhdGVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAipQEKBVRvcGljEgwKBG5hbWUYASABKAkSKwoJZGlyZWN0aW9uGAIgASgOMhgubWVzc2FnZWJveC52MS5EaXJlY3Rpb24SMAoIc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5ncxIvCgtjcmVhdGVfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAijQUKD01haWxib3hTZXR0aW5ncxIrCghsaWZldGltZRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIqCgdoaXN0b3J5GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiAKE2tlZXBfZXhwaXJlZF9ib2RpZXMYAyABKAhIAIgBARIeChFrZWVwX2Fja2VkX2JvZGllcxgEIAEoCEgBiAEBEigKCGFja19tb2RlGAUgASgOMhYubWVzc2FnZWJveC52MS5BY2tNb2RlEigKBWxlYXNlGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKDG1heF9mYWlsdXJlcxgHIAEoBUgCiAEBEi4KC21pbl9iYWNrb2ZmGAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC21heF9iYWNrb2ZmGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhsKDm1heF9kZWxpdmVyaWVzGAogASgFSAOIAQESEwoGcGF1c2VkGAsgASgISASIAQESGAoQcmVxdWlyZWRfaGVhZGVycxgMIAMoCRIPCgdyZWFkZXJzGA0gAygJEhYKCW1heF9kZXB0aBgOIAEoBUgFiAEBEhwKD3dhcm5fYXRfcGVyY2VudBgPIAEoBUgGiAEBQhYKFF9rZWVwX2V4cGlyZWRfYm9kaWVzQhQKEl9rZWVwX2Fja2VkX2JvZGllc0IPCg1fbWF4X2ZhaWx1cmVzQhEKD19tYXhfZGVsaXZlcmllc0IJCgdfcGF1c2VkQgwKCl9tYXhfZGVwdGhCEgoQX3dhcm5fYXRfcGVyY2VudCKTAwoIRW5kcG9pbnQSDAoEbmFtZRgBIAEoCRIpCgRraW5kGAIgASgOMhsubWVzc2FnZWJveC52MS5FbmRwb2ludEtpbmQSDAoEc2l0ZRgDIAEoCRIkCgZncmFudHMYBCADKAsyFC5tZXNzYWdlYm94LnYxLkdyYW50EhoKDW1hbmFnZV90b3BpY3MYBSABKAhIAIgBARIqCglrZXlfc3RhdGUYBiABKA4yFy5tZXNzYWdlYm94LnYxLktleVN0YXRlEi8KC2NyZWF0ZV90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI1Cg1mZWVkX3NldHRpbmdzGAggASgLMh4ubWVzc2FnZWJveC52MS5NYWlsYm94U2V0dGluZ3MSMgoObGFzdF9zZWVuX3RpbWUYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC2FwcF92ZXJzaW9uGAogASgJEg8KB2JhY2tsb2cYCyABKAVCEAoOX21hbmFnZV90b3BpY3MiMgoFR3JhbnQSDQoFdG9waWMYASABKAkSDAoEcG9zdBgCIAEoCBIMCgRyZWFkGAMgASgIIoMBCghBZG1pbktleRIMCgRuYW1lGAEgASgJEgwKBHNpdGUYAiABKAkSKgoJa2V5X3N0YXRlGAMgASgOMhcubWVzc2FnZWJveC52MS5LZXlTdGF0ZRIvCgtjcmVhdGVfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAicQoFUm91dGUSDAoEbmFtZRgBIAEoCRIkCgZzZW5kZXIYAiABKAsyFC5tZXNzYWdlYm94LnYxLlBhcnR5EgwKBHR5cGUYAyABKAkSJgoIcmVjZWl2ZXIYBCABKAsyFC5tZXNzYWdlYm94LnYxLlBhcnR5Il8KBVBhcnR5EhIKCGVuZHBvaW50GAEgASgJSAASDgoEc2l0ZRgCIAEoCUgAEisKBGtpbmQYAyABKA4yGy5tZXNzYWdlYm94LnYxLkVuZHBvaW50S2luZEgAQgUKA3dobyK8AQoORW5yb2xsbWVudENvZGUSDAoEbmFtZRgBIAEoCRIMCgRzaXRlGAIgASgJEhAKCGVuZHBvaW50GAMgASgJEhAKCG1heF91c2VzGAQgASgFEisKCGxpZmV0aW1lGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEgwKBHVzZXMYBiABKAUSLwoLZXhwaXJlX3RpbWUYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKoMBCglEaXJlY3Rpb24SGQoVRElSRUNUSU9OX1VOU1BFQ0lGSUVEEAASGAoURElSRUNUSU9OX1RPX0JBQ0tFTkQQARIXChNESVJFQ1RJT05fVE9fREVWSUNFEAISFQoRRElSRUNUSU9OX1JFUVVFU1QQAxIRCg1ESVJFQ1RJT05fQU5ZEAQqUAoHQWNrTW9kZRIYChRBQ0tfTU9ERV9VTlNQRUNJRklFRBAAEhUKEUFDS19NT0RFX0VYUExJQ0lUEAESFAoQQUNLX01PREVfT05fUkVBRBACKmIKDEVuZHBvaW50S2luZBIdChlFTkRQT0lOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGAoURU5EUE9JTlRfS0lORF9ERVZJQ0UQARIZChVFTkRQT0lOVF9LSU5EX0JBQ0tFTkQQAipqCghLZXlTdGF0ZRIZChVLRVlfU1RBVEVfVU5TUEVDSUZJRUQQABIUChBLRVlfU1RBVEVfQUNUSVZFEAESFgoSS0VZX1NUQVRFX0RJU0FCTEVEEAISFQoRS0VZX1NUQVRFX1JFVk9LRUQQA2IGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1tZXNzYWdlYm94L3YxL2RpcmVjdG9yeS5wcm90bxINbWVzc2FnZWJveC52MSKMAQoHQWNjb3VudBIMCgRuYW1lGAEgASgJEiIKFWNyZWF0ZV90b3BpY3Nfb25fcG9zdBgCIAEoCEgAiAEBEjUKDWZlZWRfc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5nc0IYChZfY3JlYXRlX3RvcGljc19vbl9wb3N0IkUKBFNpdGUSDAoEbmFtZRgBIAEoCRIvCgtjcmVhdGVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAipQEKBVRvcGljEgwKBG5hbWUYASABKAkSKwoJZGlyZWN0aW9uGAIgASgOMhgubWVzc2FnZWJveC52MS5EaXJlY3Rpb24SMAoIc2V0dGluZ3MYAyABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5ncxIvCgtjcmVhdGVfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAijQYKD01haWxib3hTZXR0aW5ncxIrCghsaWZldGltZRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIqCgdoaXN0b3J5GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiAKE2tlZXBfZXhwaXJlZF9ib2RpZXMYAyABKAhIAIgBARIeChFrZWVwX2Fja2VkX2JvZGllcxgEIAEoCEgBiAEBEigKCGFja19tb2RlGAUgASgOMhYubWVzc2FnZWJveC52MS5BY2tNb2RlEigKBWxlYXNlGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKDG1heF9mYWlsdXJlcxgHIAEoBUgCiAEBEi4KC21pbl9iYWNrb2ZmGAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC21heF9iYWNrb2ZmGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhsKDm1heF9kZWxpdmVyaWVzGAogASgFSAOIAQESEwoGcGF1c2VkGAsgASgISASIAQESGAoQcmVxdWlyZWRfaGVhZGVycxgMIAMoCRIPCgdyZWFkZXJzGA0gAygJEhYKCW1heF9kZXB0aBgOIAEoBUgFiAEBEhwKD3dhcm5fYXRfcGVyY2VudBgPIAEoBUgGiAEBEikKCG9yZGVyaW5nGBAgASgOMhcubWVzc2FnZWJveC52MS5PcmRlcmluZxItCgpjb2FsZXNjaW5nGBEgASgOMhkubWVzc2FnZWJveC52MS5Db2FsZXNjaW5nEhYKCXNraXBfZGVhZBgSIAEoCEgHiAEBQhYKFF9rZWVwX2V4cGlyZWRfYm9kaWVzQhQKEl9rZWVwX2Fja2VkX2JvZGllc0IPCg1fbWF4X2ZhaWx1cmVzQhEKD19tYXhfZGVsaXZlcmllc0IJCgdfcGF1c2VkQgwKCl9tYXhfZGVwdGhCEgoQX3dhcm5fYXRfcGVyY2VudEIMCgpfc2tpcF9kZWFkIpMDCghFbmRwb2ludBIMCgRuYW1lGAEgASgJEikKBGtpbmQYAiABKA4yGy5tZXNzYWdlYm94LnYxLkVuZHBvaW50S2luZBIMCgRzaXRlGAMgASgJEiQKBmdyYW50cxgEIAMoCzIULm1lc3NhZ2Vib3gudjEuR3JhbnQSGgoNbWFuYWdlX3RvcGljcxgFIAEoCEgAiAEBEioKCWtleV9zdGF0ZRgGIAEoDjIXLm1lc3NhZ2Vib3gudjEuS2V5U3RhdGUSLwoLY3JlYXRlX3RpbWUYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjUKDWZlZWRfc2V0dGluZ3MYCCABKAsyHi5tZXNzYWdlYm94LnYxLk1haWxib3hTZXR0aW5ncxIyCg5sYXN0X3NlZW5fdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLYXBwX3ZlcnNpb24YCiABKAkSDwoHYmFja2xvZxgLIAEoBUIQCg5fbWFuYWdlX3RvcGljcyIyCgVHcmFudBINCgV0b3BpYxgBIAEoCRIMCgRwb3N0GAIgASgIEgwKBHJlYWQYAyABKAgigwEKCEFkbWluS2V5EgwKBG5hbWUYASABKAkSDAoEc2l0ZRgCIAEoCRIqCglrZXlfc3RhdGUYAyABKA4yFy5tZXNzYWdlYm94LnYxLktleVN0YXRlEi8KC2NyZWF0ZV90aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJxCgVSb3V0ZRIMCgRuYW1lGAEgASgJEiQKBnNlbmRlchgCIAEoCzIULm1lc3NhZ2Vib3gudjEuUGFydHkSDAoEdHlwZRgDIAEoCRImCghyZWNlaXZlchgEIAEoCzIULm1lc3NhZ2Vib3gudjEuUGFydHkiXwoFUGFydHkSEgoIZW5kcG9pbnQYASABKAlIABIOCgRzaXRlGAIgASgJSAASKwoEa2luZBgDIAEoDjIbLm1lc3NhZ2Vib3gudjEuRW5kcG9pbnRLaW5kSABCBQoDd2hvIrwBCg5FbnJvbGxtZW50Q29kZRIMCgRuYW1lGAEgASgJEgwKBHNpdGUYAiABKAkSEAoIZW5kcG9pbnQYAyABKAkSEAoIbWF4X3VzZXMYBCABKAUSKwoIbGlmZXRpbWUYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEdXNlcxgGIAEoBRIvCgtleHBpcmVfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAqgwEKCURpcmVjdGlvbhIZChVESVJFQ1RJT05fVU5TUEVDSUZJRUQQABIYChRESVJFQ1RJT05fVE9fQkFDS0VORBABEhcKE0RJUkVDVElPTl9UT19ERVZJQ0UQAhIVChFESVJFQ1RJT05fUkVRVUVTVBADEhEKDURJUkVDVElPTl9BTlkQBCpmCghPcmRlcmluZxIYChRPUkRFUklOR19VTlNQRUNJRklFRBAAEhEKDU9SREVSSU5HX05PTkUQARIVChFPUkRFUklOR19CWV9HUk9VUBACEhYKEk9SREVSSU5HX0JZX1NFTkRFUhADKnQKCkNvYWxlc2NpbmcSGgoWQ09BTEVTQ0lOR19VTlNQRUNJRklFRBAAEhMKD0NPQUxFU0NJTkdfTk9ORRABEhoKFkNPQUxFU0NJTkdfS0VFUF9MQVRFU1QQAhIZChVDT0FMRVNDSU5HX0tFRVBfRklSU1QQAypQCgdBY2tNb2RlEhgKFEFDS19NT0RFX1VOU1BFQ0lGSUVEEAASFQoRQUNLX01PREVfRVhQTElDSVQQARIUChBBQ0tfTU9ERV9PTl9SRUFEEAIqYgoMRW5kcG9pbnRLaW5kEh0KGUVORFBPSU5UX0tJTkRfVU5TUEVDSUZJRUQQABIYChRFTkRQT0lOVF9LSU5EX0RFVklDRRABEhkKFUVORFBPSU5UX0tJTkRfQkFDS0VORBACKmoKCEtleVN0YXRlEhkKFUtFWV9TVEFURV9VTlNQRUNJRklFRBAAEhQKEEtFWV9TVEFURV9BQ1RJVkUQARIWChJLRVlfU1RBVEVfRElTQUJMRUQQAhIVChFLRVlfU1RBVEVfUkVWT0tFRBADYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A tenant. Nothing crosses accounts.
@@ -231,6 +231,28 @@ export type MailboxSettings = Message<"messagebox.v1.MailboxSettings"> & {
    * @generated from field: optional int32 warn_at_percent = 15;
    */
   warnAtPercent?: number | undefined;
+
+  /**
+   * A change applies to later posts. Default: none.
+   *
+   * @generated from field: messagebox.v1.Ordering ordering = 16;
+   */
+  ordering: Ordering;
+
+  /**
+   * Not together with `ordering`. A change applies to later posts. Default: none.
+   *
+   * @generated from field: messagebox.v1.Coalescing coalescing = 17;
+   */
+  coalescing: Coalescing;
+
+  /**
+   * Lets a group go on past a dead message. Default: the message holds its group until it is redriven
+   * or deleted.
+   *
+   * @generated from field: optional bool skip_dead = 18;
+   */
+  skipDead?: boolean | undefined;
 };
 
 /**
@@ -597,6 +619,84 @@ export const DirectionSchema: GenEnum<Direction> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_directory, 0);
 
 /**
+ * Within a group, a message is never handed out before an earlier one, nor to another reader until
+ * that has ended. Groups run in parallel.
+ *
+ * @generated from enum messagebox.v1.Ordering
+ */
+export enum Ordering {
+  /**
+   * @generated from enum value: ORDERING_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Oldest first, as a best effort.
+   *
+   * @generated from enum value: ORDERING_NONE = 1;
+   */
+  NONE = 1,
+
+  /**
+   * By the messages' `group`.
+   *
+   * @generated from enum value: ORDERING_BY_GROUP = 2;
+   */
+  BY_GROUP = 2,
+
+  /**
+   * Each sender's messages form a group.
+   *
+   * @generated from enum value: ORDERING_BY_SENDER = 3;
+   */
+  BY_SENDER = 3,
+}
+
+/**
+ * Describes the enum messagebox.v1.Ordering.
+ */
+export const OrderingSchema: GenEnum<Ordering> = /*@__PURE__*/
+  enumDesc(file_messagebox_v1_directory, 1);
+
+/**
+ * Keeps one waiting message for each `record`, in the first one's place. A leased message is left
+ * alone, and a newer one waits until it has ended. A device's records are its own.
+ *
+ * @generated from enum messagebox.v1.Coalescing
+ */
+export enum Coalescing {
+  /**
+   * @generated from enum value: COALESCING_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: COALESCING_NONE = 1;
+   */
+  NONE = 1,
+
+  /**
+   * A post replaces the waiting message.
+   *
+   * @generated from enum value: COALESCING_KEEP_LATEST = 2;
+   */
+  KEEP_LATEST = 2,
+
+  /**
+   * A post is dropped if the record's last message has the same type and no reader has taken it yet.
+   *
+   * @generated from enum value: COALESCING_KEEP_FIRST = 3;
+   */
+  KEEP_FIRST = 3,
+}
+
+/**
+ * Describes the enum messagebox.v1.Coalescing.
+ */
+export const CoalescingSchema: GenEnum<Coalescing> = /*@__PURE__*/
+  enumDesc(file_messagebox_v1_directory, 2);
+
+/**
  * @generated from enum messagebox.v1.AckMode
  */
 export enum AckMode {
@@ -624,7 +724,7 @@ export enum AckMode {
  * Describes the enum messagebox.v1.AckMode.
  */
 export const AckModeSchema: GenEnum<AckMode> = /*@__PURE__*/
-  enumDesc(file_messagebox_v1_directory, 1);
+  enumDesc(file_messagebox_v1_directory, 3);
 
 /**
  * @generated from enum messagebox.v1.EndpointKind
@@ -650,7 +750,7 @@ export enum EndpointKind {
  * Describes the enum messagebox.v1.EndpointKind.
  */
 export const EndpointKindSchema: GenEnum<EndpointKind> = /*@__PURE__*/
-  enumDesc(file_messagebox_v1_directory, 2);
+  enumDesc(file_messagebox_v1_directory, 4);
 
 /**
  * @generated from enum messagebox.v1.KeyState
@@ -685,5 +785,5 @@ export enum KeyState {
  * Describes the enum messagebox.v1.KeyState.
  */
 export const KeyStateSchema: GenEnum<KeyState> = /*@__PURE__*/
-  enumDesc(file_messagebox_v1_directory, 3);
+  enumDesc(file_messagebox_v1_directory, 5);
 

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/mailbox_service.proto.
  */
 export const file_messagebox_v1_mailbox_service: GenFile = /*@__PURE__*/
-  fileDesc("CiNtZXNzYWdlYm94L3YxL21haWxib3hfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSKJAQoFRXZlbnQSJgoEa2luZBgBIAEoDjIYLm1lc3NhZ2Vib3gudjEuRXZlbnRLaW5kEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCGVuZHBvaW50GAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWVycm9yGAUgASgJIo8CCg1NZXNzYWdlRmlsdGVyEg4KBnRvcGljcxgBIAMoCRILCgNpZHMYAiADKAkSKwoGc3RhdGVzGAMgAygOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSDwoHc2VuZGVycxgEIAMoCRIMCgR0eXBlGAUgASgJEgsKA3JlZhgGIAEoCRINCgVvd25lchgHIAEoCRIuCgpzdGFydF90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEZmVlZBgKIAEoCBINCgVmZWVkcxgLIAMoCSIfChFHZXRNZXNzYWdlUmVxdWVzdBIKCgJpZBgBIAEoCSKlAwoSR2V0TWVzc2FnZVJlc3BvbnNlEicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USKgoFc3RhdGUYAiABKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRINCgVvd25lchgDIAEoCRIWCg5vd25lcl9lbmRwb2ludBgEIAEoCRIPCgdyZWNlaXB0GAUgASgJEhIKCmRlbGl2ZXJpZXMYBiABKAUSEAoIZmFpbHVyZXMYByABKAUSJgoIdGltZWxpbmUYCCADKAsyFC5tZXNzYWdlYm94LnYxLkV2ZW50EhEKCWJvZHlfa2VwdBgJIAEoCBIMCgRzaXplGAogASgFEi4KCnJlYWR5X3RpbWUYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjIKDmxlYXNlX2VuZF90aW1lGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtleHBpcmVfdGltZRgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiggEKE0xpc3RNZXNzYWdlc1JlcXVlc3QSLAoGZmlsdGVyGAEgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyEhYKDmluY2x1ZGVfYm9kaWVzGAIgASgIEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJImQKFExpc3RNZXNzYWdlc1Jlc3BvbnNlEjMKCG1lc3NhZ2VzGAEgAygLMiEubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVzcG9uc2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImcKEUxpc3RPd25lcnNSZXF1ZXN0Eg4KBnRvcGljcxgBIAMoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIMCgRmZWVkGAQgASgIEg0KBWZlZWRzGAUgAygJIlMKEkxpc3RPd25lcnNSZXNwb25zZRIkCgZvd25lcnMYASADKAsyFC5tZXNzYWdlYm94LnYxLk93bmVyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJHCgVPd25lchINCgVvd25lchgBIAEoCRIQCghlbmRwb2ludBgCIAEoCRIOCgZ0b3BpY3MYAyADKAkSDQoFZmVlZHMYBCADKAkibQoNQXNzaWduUmVxdWVzdBILCgNpZHMYASADKAkSDQoFb3duZXIYAiABKAkSFgoOb3duZXJfZW5kcG9pbnQYAyABKAkSKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iPgoOQXNzaWduUmVzcG9uc2USLAoHcmVzdWx0cxgBIAMoCzIbLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVzdWx0IkQKDEFzc2lnblJlc3VsdBIPCgdyZWNlaXB0GAEgASgJEiMKBWVycm9yGAIgASgLMhQubWVzc2FnZWJveC52MS5FcnJvciJDChZSZWxlYXNlTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRINCgVmb3JjZRgDIAEoCCJFChdSZWxlYXNlTWVzc2FnZXNSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0In0KFURlbGV0ZU1lc3NhZ2VzUmVxdWVzdBILCgNpZHMYASADKAkSDQoFb3duZXIYAiABKAkSDQoFZm9yY2UYAyABKAgSLAoGZmlsdGVyGAQgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyEgsKA2FsbBgFIAEoCCJmChZEZWxldGVNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQSFAoHZGVsZXRlZBgCIAEoBUgAiAEBQgoKCF9kZWxldGVkIiQKFUNhbmNlbE1lc3NhZ2VzUmVxdWVzdBILCgNpZHMYASADKAkiRAoWQ2FuY2VsTWVzc2FnZXNSZXNwb25zZRIqCgdyZXN1bHRzGAEgAygLMhkubWVzc2FnZWJveC52MS5JdGVtUmVzdWx0Ij4KDlJlZHJpdmVSZXF1ZXN0EiwKBmZpbHRlchgBIAEoCzIcLm1lc3NhZ2Vib3gudjEuTWVzc2FnZUZpbHRlciI5Cg9SZWRyaXZlUmVzcG9uc2USEAoIcmVkcml2ZW4YASABKAUSFAoMd2l0aG91dF9ib2R5GAIgASgFInIKFUV4dGVuZExpZmV0aW1lUmVxdWVzdBIsCgZmaWx0ZXIYASABKAsyHC5tZXNzYWdlYm94LnYxLk1lc3NhZ2VGaWx0ZXISKwoIbGlmZXRpbWUYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iKgoWRXh0ZW5kTGlmZXRpbWVSZXNwb25zZRIQCghleHRlbmRlZBgBIAEoBSJlCg9HZXRTdGF0c1JlcXVlc3QSDgoGdG9waWNzGAEgAygJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEgwKBGZlZWQYBCABKAgSDQoFZmVlZHMYBSADKAkiWwoQR2V0U3RhdHNSZXNwb25zZRIuCgltYWlsYm94ZXMYASADKAsyGy5tZXNzYWdlYm94LnYxLk1haWxib3hTdGF0cxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkimQIKDE1haWxib3hTdGF0cxINCgV0b3BpYxgBIAEoCRIPCgdkZWxheWVkGAIgASgFEg0KBXJlYWR5GAMgASgFEg4KBmxlYXNlZBgEIAEoBRIMCgRkZWFkGAUgASgFEi0KCm9sZGVzdF9hZ2UYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoJbGFzdF9ob3VyGAcgASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEigKCGxhc3RfZGF5GAggASgLMhYubWVzc2FnZWJveC52MS5UcmFmZmljEioKCmxhc3RfbW9udGgYCSABKAsyFi5tZXNzYWdlYm94LnYxLlRyYWZmaWMSDAoEZmVlZBgKIAEoCSJ7CgdUcmFmZmljEg4KBnBvc3RlZBgBIAEoAxIRCglkZWxpdmVyZWQYAiABKAMSDQoFYWNrZWQYAyABKAMSDgoGZmFpbGVkGAQgASgDEgwKBGRpZWQYBSABKAMSDwoHZXhwaXJlZBgGIAEoAxIPCgdkZWxldGVkGAcgASgDInEKD1JvbGxDYWxsUmVxdWVzdBIKCgJpZBgBIAEoCRIrCgZzdGF0ZXMYAiADKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSK8AQoQUm9sbENhbGxSZXNwb25zZRINCgVhY2tlZBgBIAEoBRIPCgd3YWl0aW5nGAIgASgFEg8KB2V4cGlyZWQYAyABKAUSDAoEZGVhZBgEIAEoBRIPCgdkZWxldGVkGAUgASgFEhEKCWZvcmdvdHRlbhgGIAEoBRIsCgpyZWNpcGllbnRzGAcgAygLMhgubWVzc2FnZWJveC52MS5SZWNpcGllbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAggASgJIlUKCVJlY2lwaWVudBIQCghlbmRwb2ludBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLm1lc3NhZ2Vib3gudjEuTWVzc2FnZVN0YXRlEgoKAmlkGAMgASgJKuIBCgxNZXNzYWdlU3RhdGUSHQoZTUVTU0FHRV9TVEFURV9VTlNQRUNJRklFRBAAEhkKFU1FU1NBR0VfU1RBVEVfREVMQVlFRBABEhcKE01FU1NBR0VfU1RBVEVfUkVBRFkQAhIYChRNRVNTQUdFX1NUQVRFX0xFQVNFRBADEhYKEk1FU1NBR0VfU1RBVEVfREVBRBAEEhcKE01FU1NBR0VfU1RBVEVfQUNLRUQQBRIZChVNRVNTQUdFX1NUQVRFX0VYUElSRUQQBhIZChVNRVNTQUdFX1NUQVRFX0RFTEVURUQQByqtAgoJRXZlbnRLaW5kEhoKFkVWRU5UX0tJTkRfVU5TUEVDSUZJRUQQABIVChFFVkVOVF9LSU5EX1BPU1RFRBABEhgKFEVWRU5UX0tJTkRfREVMSVZFUkVEEAISFQoRRVZFTlRfS0lORF9MQVBTRUQQAxIXChNFVkVOVF9LSU5EX1JFTEVBU0VEEAQSFQoRRVZFTlRfS0lORF9GQUlMRUQQBRITCg9FVkVOVF9LSU5EX0RJRUQQBhIXChNFVkVOVF9LSU5EX1JFRFJJVkVOEAcSFAoQRVZFTlRfS0lORF9BQ0tFRBAIEhYKEkVWRU5UX0tJTkRfRVhQSVJFRBAJEhYKEkVWRU5UX0tJTkRfREVMRVRFRBAKEhgKFEVWRU5UX0tJTkRfQ0FOQ0VMTEVEEAsyuQcKDk1haWxib3hTZXJ2aWNlElEKCkdldE1lc3NhZ2USIC5tZXNzYWdlYm94LnYxLkdldE1lc3NhZ2VSZXF1ZXN0GiEubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVzcG9uc2USVwoMTGlzdE1lc3NhZ2VzEiIubWVzc2FnZWJveC52MS5MaXN0TWVzc2FnZXNSZXF1ZXN0GiMubWVzc2FnZWJveC52MS5MaXN0TWVzc2FnZXNSZXNwb25zZRJRCgpMaXN0T3duZXJzEiAubWVzc2FnZWJveC52MS5MaXN0T3duZXJzUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuTGlzdE93bmVyc1Jlc3BvbnNlEkUKBkFzc2lnbhIcLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVxdWVzdBodLm1lc3NhZ2Vib3gudjEuQXNzaWduUmVzcG9uc2USYAoPUmVsZWFzZU1lc3NhZ2VzEiUubWVzc2FnZWJveC52MS5SZWxlYXNlTWVzc2FnZXNSZXF1ZXN0GiYubWVzc2FnZWJveC52MS5SZWxlYXNlTWVzc2FnZXNSZXNwb25zZRJdCg5EZWxldGVNZXNzYWdlcxIkLm1lc3NhZ2Vib3gudjEuRGVsZXRlTWVzc2FnZXNSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5EZWxldGVNZXNzYWdlc1Jlc3BvbnNlEl0KDkNhbmNlbE1lc3NhZ2VzEiQubWVzc2FnZWJveC52MS5DYW5jZWxNZXNzYWdlc1JlcXVlc3QaJS5tZXNzYWdlYm94LnYxLkNhbmNlbE1lc3NhZ2VzUmVzcG9uc2USSAoHUmVkcml2ZRIdLm1lc3NhZ2Vib3gudjEuUmVkcml2ZVJlcXVlc3QaHi5tZXNzYWdlYm94LnYxLlJlZHJpdmVSZXNwb25zZRJdCg5FeHRlbmRMaWZldGltZRIkLm1lc3NhZ2Vib3gudjEuRXh0ZW5kTGlmZXRpbWVSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5FeHRlbmRMaWZldGltZVJlc3BvbnNlEksKCEdldFN0YXRzEh4ubWVzc2FnZWJveC52MS5HZXRTdGF0c1JlcXVlc3QaHy5tZXNzYWdlYm94LnYxLkdldFN0YXRzUmVzcG9uc2USSwoIUm9sbENhbGwSHi5tZXNzYWdlYm94LnYxLlJvbGxDYWxsUmVxdWVzdBofLm1lc3NhZ2Vib3gudjEuUm9sbENhbGxSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_messagebox_v1_error, file_messagebox_v1_message]);
+  fileDesc("CiNtZXNzYWdlYm94L3YxL21haWxib3hfc2VydmljZS5wcm90bxINbWVzc2FnZWJveC52MSKJAQoFRXZlbnQSJgoEa2luZBgBIAEoDjIYLm1lc3NhZ2Vib3gudjEuRXZlbnRLaW5kEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCGVuZHBvaW50GAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWVycm9yGAUgASgJIo8CCg1NZXNzYWdlRmlsdGVyEg4KBnRvcGljcxgBIAMoCRILCgNpZHMYAiADKAkSKwoGc3RhdGVzGAMgAygOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSDwoHc2VuZGVycxgEIAMoCRIMCgR0eXBlGAUgASgJEgsKA3JlZhgGIAEoCRINCgVvd25lchgHIAEoCRIuCgpzdGFydF90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEZmVlZBgKIAEoCBINCgVmZWVkcxgLIAMoCSIfChFHZXRNZXNzYWdlUmVxdWVzdBIKCgJpZBgBIAEoCSK2AwoSR2V0TWVzc2FnZVJlc3BvbnNlEicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USKgoFc3RhdGUYAiABKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRINCgVvd25lchgDIAEoCRIWCg5vd25lcl9lbmRwb2ludBgEIAEoCRIPCgdyZWNlaXB0GAUgASgJEhIKCmRlbGl2ZXJpZXMYBiABKAUSEAoIZmFpbHVyZXMYByABKAUSJgoIdGltZWxpbmUYCCADKAsyFC5tZXNzYWdlYm94LnYxLkV2ZW50EhEKCWJvZHlfa2VwdBgJIAEoCBIMCgRzaXplGAogASgFEi4KCnJlYWR5X3RpbWUYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjIKDmxlYXNlX2VuZF90aW1lGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtleHBpcmVfdGltZRgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHYmxvY2tlZBgOIAEoCCKCAQoTTGlzdE1lc3NhZ2VzUmVxdWVzdBIsCgZmaWx0ZXIYASABKAsyHC5tZXNzYWdlYm94LnYxLk1lc3NhZ2VGaWx0ZXISFgoOaW5jbHVkZV9ib2RpZXMYAiABKAgSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiZAoUTGlzdE1lc3NhZ2VzUmVzcG9uc2USMwoIbWVzc2FnZXMYASADKAsyIS5tZXNzYWdlYm94LnYxLkdldE1lc3NhZ2VSZXNwb25zZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZwoRTGlzdE93bmVyc1JlcXVlc3QSDgoGdG9waWNzGAEgAygJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEgwKBGZlZWQYBCABKAgSDQoFZmVlZHMYBSADKAkiUwoSTGlzdE93bmVyc1Jlc3BvbnNlEiQKBm93bmVycxgBIAMoCzIULm1lc3NhZ2Vib3gudjEuT3duZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIkcKBU93bmVyEg0KBW93bmVyGAEgASgJEhAKCGVuZHBvaW50GAIgASgJEg4KBnRvcGljcxgDIAMoCRINCgVmZWVkcxgEIAMoCSJtCg1Bc3NpZ25SZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRIWCg5vd25lcl9lbmRwb2ludBgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiI+Cg5Bc3NpZ25SZXNwb25zZRIsCgdyZXN1bHRzGAEgAygLMhsubWVzc2FnZWJveC52MS5Bc3NpZ25SZXN1bHQiRAoMQXNzaWduUmVzdWx0Eg8KB3JlY2VpcHQYASABKAkSIwoFZXJyb3IYAiABKAsyFC5tZXNzYWdlYm94LnYxLkVycm9yIkMKFlJlbGVhc2VNZXNzYWdlc1JlcXVlc3QSCwoDaWRzGAEgAygJEg0KBW93bmVyGAIgASgJEg0KBWZvcmNlGAMgASgIIkUKF1JlbGVhc2VNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQifQoVRGVsZXRlTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRINCgVvd25lchgCIAEoCRINCgVmb3JjZRgDIAEoCBIsCgZmaWx0ZXIYBCABKAsyHC5tZXNzYWdlYm94LnYxLk1lc3NhZ2VGaWx0ZXISCwoDYWxsGAUgASgIImYKFkRlbGV0ZU1lc3NhZ2VzUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLm1lc3NhZ2Vib3gudjEuSXRlbVJlc3VsdBIUCgdkZWxldGVkGAIgASgFSACIAQFCCgoIX2RlbGV0ZWQiJAoVQ2FuY2VsTWVzc2FnZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCSJEChZDYW5jZWxNZXNzYWdlc1Jlc3BvbnNlEioKB3Jlc3VsdHMYASADKAsyGS5tZXNzYWdlYm94LnYxLkl0ZW1SZXN1bHQiPgoOUmVkcml2ZVJlcXVlc3QSLAoGZmlsdGVyGAEgASgLMhwubWVzc2FnZWJveC52MS5NZXNzYWdlRmlsdGVyIjkKD1JlZHJpdmVSZXNwb25zZRIQCghyZWRyaXZlbhgBIAEoBRIUCgx3aXRob3V0X2JvZHkYAiABKAUicgoVRXh0ZW5kTGlmZXRpbWVSZXF1ZXN0EiwKBmZpbHRlchgBIAEoCzIcLm1lc3NhZ2Vib3gudjEuTWVzc2FnZUZpbHRlchIrCghsaWZldGltZRgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiIqChZFeHRlbmRMaWZldGltZVJlc3BvbnNlEhAKCGV4dGVuZGVkGAEgASgFImUKD0dldFN0YXRzUmVxdWVzdBIOCgZ0b3BpY3MYASADKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSDAoEZmVlZBgEIAEoCBINCgVmZWVkcxgFIAMoCSJbChBHZXRTdGF0c1Jlc3BvbnNlEi4KCW1haWxib3hlcxgBIAMoCzIbLm1lc3NhZ2Vib3gudjEuTWFpbGJveFN0YXRzEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKuAgoMTWFpbGJveFN0YXRzEg0KBXRvcGljGAEgASgJEg8KB2RlbGF5ZWQYAiABKAUSDQoFcmVhZHkYAyABKAUSDgoGbGVhc2VkGAQgASgFEgwKBGRlYWQYBSABKAUSLQoKb2xkZXN0X2FnZRgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIpCglsYXN0X2hvdXIYByABKAsyFi5tZXNzYWdlYm94LnYxLlRyYWZmaWMSKAoIbGFzdF9kYXkYCCABKAsyFi5tZXNzYWdlYm94LnYxLlRyYWZmaWMSKgoKbGFzdF9tb250aBgJIAEoCzIWLm1lc3NhZ2Vib3gudjEuVHJhZmZpYxIMCgRmZWVkGAogASgJEhMKC2hlbGRfZ3JvdXBzGAsgASgFIo0BCgdUcmFmZmljEg4KBnBvc3RlZBgBIAEoAxIRCglkZWxpdmVyZWQYAiABKAMSDQoFYWNrZWQYAyABKAMSDgoGZmFpbGVkGAQgASgDEgwKBGRpZWQYBSABKAMSDwoHZXhwaXJlZBgGIAEoAxIPCgdkZWxldGVkGAcgASgDEhAKCHJlcGxhY2VkGAggASgDIkkKEkdldE92ZXJ2aWV3UmVxdWVzdBIMCgRzaXRlGAEgASgJEiUKBnBlcmlvZBgCIAEoDjIVLm1lc3NhZ2Vib3gudjEuUGVyaW9kIsYBChNHZXRPdmVydmlld1Jlc3BvbnNlEg8KB2RlbGF5ZWQYASABKAUSDQoFcmVhZHkYAiABKAUSDgoGbGVhc2VkGAMgASgFEgwKBGRlYWQYBCABKAUSLQoKb2xkZXN0X2FnZRgFIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhITCgtoZWxkX2dyb3VwcxgGIAEoBRItCgd0cmFmZmljGAcgAygLMhwubWVzc2FnZWJveC52MS5UcmFmZmljQnVja2V0ImgKDVRyYWZmaWNCdWNrZXQSLgoKc3RhcnRfdGltZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJwoHdHJhZmZpYxgCIAEoCzIWLm1lc3NhZ2Vib3gudjEuVHJhZmZpYyJxCg9Sb2xsQ2FsbFJlcXVlc3QSCgoCaWQYASABKAkSKwoGc3RhdGVzGAIgAygOMhsubWVzc2FnZWJveC52MS5NZXNzYWdlU3RhdGUSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkizgEKEFJvbGxDYWxsUmVzcG9uc2USDQoFYWNrZWQYASABKAUSDwoHd2FpdGluZxgCIAEoBRIPCgdleHBpcmVkGAMgASgFEgwKBGRlYWQYBCABKAUSDwoHZGVsZXRlZBgFIAEoBRIRCglmb3Jnb3R0ZW4YBiABKAUSLAoKcmVjaXBpZW50cxgHIAMoCzIYLm1lc3NhZ2Vib3gudjEuUmVjaXBpZW50EhcKD25leHRfcGFnZV90b2tlbhgIIAEoCRIQCghyZXBsYWNlZBgJIAEoBSJVCglSZWNpcGllbnQSEAoIZW5kcG9pbnQYASABKAkSKgoFc3RhdGUYAiABKA4yGy5tZXNzYWdlYm94LnYxLk1lc3NhZ2VTdGF0ZRIKCgJpZBgDIAEoCSr+AQoMTWVzc2FnZVN0YXRlEh0KGU1FU1NBR0VfU1RBVEVfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX1NUQVRFX0RFTEFZRUQQARIXChNNRVNTQUdFX1NUQVRFX1JFQURZEAISGAoUTUVTU0FHRV9TVEFURV9MRUFTRUQQAxIWChJNRVNTQUdFX1NUQVRFX0RFQUQQBBIXChNNRVNTQUdFX1NUQVRFX0FDS0VEEAUSGQoVTUVTU0FHRV9TVEFURV9FWFBJUkVEEAYSGQoVTUVTU0FHRV9TVEFURV9ERUxFVEVEEAcSGgoWTUVTU0FHRV9TVEFURV9SRVBMQUNFRBAIKt4CCglFdmVudEtpbmQSGgoWRVZFTlRfS0lORF9VTlNQRUNJRklFRBAAEhUKEUVWRU5UX0tJTkRfUE9TVEVEEAESGAoURVZFTlRfS0lORF9ERUxJVkVSRUQQAhIVChFFVkVOVF9LSU5EX0xBUFNFRBADEhcKE0VWRU5UX0tJTkRfUkVMRUFTRUQQBBIVChFFVkVOVF9LSU5EX0ZBSUxFRBAFEhMKD0VWRU5UX0tJTkRfRElFRBAGEhcKE0VWRU5UX0tJTkRfUkVEUklWRU4QBxIUChBFVkVOVF9LSU5EX0FDS0VEEAgSFgoSRVZFTlRfS0lORF9FWFBJUkVEEAkSFgoSRVZFTlRfS0lORF9ERUxFVEVEEAoSGAoURVZFTlRfS0lORF9DQU5DRUxMRUQQCxIXChNFVkVOVF9LSU5EX1JFUExBQ0VEEAwSFgoSRVZFTlRfS0lORF9JR05PUkVEEA0qYgoGUGVyaW9kEhYKElBFUklPRF9VTlNQRUNJRklFRBAAEhQKEFBFUklPRF9MQVNUX0hPVVIQARITCg9QRVJJT0RfTEFTVF9EQVkQAhIVChFQRVJJT0RfTEFTVF9NT05USBADMo8ICg5NYWlsYm94U2VydmljZRJRCgpHZXRNZXNzYWdlEiAubWVzc2FnZWJveC52MS5HZXRNZXNzYWdlUmVxdWVzdBohLm1lc3NhZ2Vib3gudjEuR2V0TWVzc2FnZVJlc3BvbnNlElcKDExpc3RNZXNzYWdlcxIiLm1lc3NhZ2Vib3gudjEuTGlzdE1lc3NhZ2VzUmVxdWVzdBojLm1lc3NhZ2Vib3gudjEuTGlzdE1lc3NhZ2VzUmVzcG9uc2USUQoKTGlzdE93bmVycxIgLm1lc3NhZ2Vib3gudjEuTGlzdE93bmVyc1JlcXVlc3QaIS5tZXNzYWdlYm94LnYxLkxpc3RPd25lcnNSZXNwb25zZRJFCgZBc3NpZ24SHC5tZXNzYWdlYm94LnYxLkFzc2lnblJlcXVlc3QaHS5tZXNzYWdlYm94LnYxLkFzc2lnblJlc3BvbnNlEmAKD1JlbGVhc2VNZXNzYWdlcxIlLm1lc3NhZ2Vib3gudjEuUmVsZWFzZU1lc3NhZ2VzUmVxdWVzdBomLm1lc3NhZ2Vib3gudjEuUmVsZWFzZU1lc3NhZ2VzUmVzcG9uc2USXQoORGVsZXRlTWVzc2FnZXMSJC5tZXNzYWdlYm94LnYxLkRlbGV0ZU1lc3NhZ2VzUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRGVsZXRlTWVzc2FnZXNSZXNwb25zZRJdCg5DYW5jZWxNZXNzYWdlcxIkLm1lc3NhZ2Vib3gudjEuQ2FuY2VsTWVzc2FnZXNSZXF1ZXN0GiUubWVzc2FnZWJveC52MS5DYW5jZWxNZXNzYWdlc1Jlc3BvbnNlEkgKB1JlZHJpdmUSHS5tZXNzYWdlYm94LnYxLlJlZHJpdmVSZXF1ZXN0Gh4ubWVzc2FnZWJveC52MS5SZWRyaXZlUmVzcG9uc2USXQoORXh0ZW5kTGlmZXRpbWUSJC5tZXNzYWdlYm94LnYxLkV4dGVuZExpZmV0aW1lUmVxdWVzdBolLm1lc3NhZ2Vib3gudjEuRXh0ZW5kTGlmZXRpbWVSZXNwb25zZRJLCghHZXRTdGF0cxIeLm1lc3NhZ2Vib3gudjEuR2V0U3RhdHNSZXF1ZXN0Gh8ubWVzc2FnZWJveC52MS5HZXRTdGF0c1Jlc3BvbnNlElQKC0dldE92ZXJ2aWV3EiEubWVzc2FnZWJveC52MS5HZXRPdmVydmlld1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkdldE92ZXJ2aWV3UmVzcG9uc2USSwoIUm9sbENhbGwSHi5tZXNzYWdlYm94LnYxLlJvbGxDYWxsUmVxdWVzdBofLm1lc3NhZ2Vib3gudjEuUm9sbENhbGxSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_messagebox_v1_error, file_messagebox_v1_message]);
 
 /**
  * One step of a message's timeline.
@@ -223,7 +223,7 @@ export type GetMessageResponse = Message<"messagebox.v1.GetMessageResponse"> & {
   bodyKept: boolean;
 
   /**
-   * Of headers, body, type, tags and ref, in bytes.
+   * Of headers, body, type, tags, ref, group and record, in bytes.
    *
    * @generated from field: int32 size = 10;
    */
@@ -249,6 +249,13 @@ export type GetMessageResponse = Message<"messagebox.v1.GetMessageResponse"> & {
    * @generated from field: google.protobuf.Timestamp expire_time = 13;
    */
   expireTime?: Timestamp | undefined;
+
+  /**
+   * It waits behind an earlier message of its group or record.
+   *
+   * @generated from field: bool blocked = 14;
+   */
+  blocked: boolean;
 };
 
 /**
@@ -870,6 +877,13 @@ export type MailboxStats = Message<"messagebox.v1.MailboxStats"> & {
    * @generated from field: string feed = 10;
    */
   feed: string;
+
+  /**
+   * How many groups or records a dead message holds up.
+   *
+   * @generated from field: int32 held_groups = 11;
+   */
+  heldGroups: number;
 };
 
 /**
@@ -919,6 +933,11 @@ export type Traffic = Message<"messagebox.v1.Traffic"> & {
    * @generated from field: int64 deleted = 7;
    */
   deleted: bigint;
+
+  /**
+   * @generated from field: int64 replaced = 8;
+   */
+  replaced: bigint;
 };
 
 /**
@@ -927,6 +946,105 @@ export type Traffic = Message<"messagebox.v1.Traffic"> & {
  */
 export const TrafficSchema: GenMessage<Traffic> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_mailbox_service, 25);
+
+/**
+ * @generated from message messagebox.v1.GetOverviewRequest
+ */
+export type GetOverviewRequest = Message<"messagebox.v1.GetOverviewRequest"> & {
+  /**
+   * Default: all that the caller manages.
+   *
+   * @generated from field: string site = 1;
+   */
+  site: string;
+
+  /**
+   * Default: the last hour.
+   *
+   * @generated from field: messagebox.v1.Period period = 2;
+   */
+  period: Period;
+};
+
+/**
+ * Describes the message messagebox.v1.GetOverviewRequest.
+ * Use `create(GetOverviewRequestSchema)` to create a new message.
+ */
+export const GetOverviewRequestSchema: GenMessage<GetOverviewRequest> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 26);
+
+/**
+ * @generated from message messagebox.v1.GetOverviewResponse
+ */
+export type GetOverviewResponse = Message<"messagebox.v1.GetOverviewResponse"> & {
+  /**
+   * @generated from field: int32 delayed = 1;
+   */
+  delayed: number;
+
+  /**
+   * @generated from field: int32 ready = 2;
+   */
+  ready: number;
+
+  /**
+   * @generated from field: int32 leased = 3;
+   */
+  leased: number;
+
+  /**
+   * @generated from field: int32 dead = 4;
+   */
+  dead: number;
+
+  /**
+   * As in MailboxStats.
+   *
+   * @generated from field: google.protobuf.Duration oldest_age = 5;
+   */
+  oldestAge?: Duration | undefined;
+
+  /**
+   * @generated from field: int32 held_groups = 6;
+   */
+  heldGroups: number;
+
+  /**
+   * Oldest first, without gaps. The last is still under way.
+   *
+   * @generated from field: repeated messagebox.v1.TrafficBucket traffic = 7;
+   */
+  traffic: TrafficBucket[];
+};
+
+/**
+ * Describes the message messagebox.v1.GetOverviewResponse.
+ * Use `create(GetOverviewResponseSchema)` to create a new message.
+ */
+export const GetOverviewResponseSchema: GenMessage<GetOverviewResponse> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 27);
+
+/**
+ * @generated from message messagebox.v1.TrafficBucket
+ */
+export type TrafficBucket = Message<"messagebox.v1.TrafficBucket"> & {
+  /**
+   * @generated from field: google.protobuf.Timestamp start_time = 1;
+   */
+  startTime?: Timestamp | undefined;
+
+  /**
+   * @generated from field: messagebox.v1.Traffic traffic = 2;
+   */
+  traffic?: Traffic | undefined;
+};
+
+/**
+ * Describes the message messagebox.v1.TrafficBucket.
+ * Use `create(TrafficBucketSchema)` to create a new message.
+ */
+export const TrafficBucketSchema: GenMessage<TrafficBucket> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_mailbox_service, 28);
 
 /**
  * @generated from message messagebox.v1.RollCallRequest
@@ -964,7 +1082,7 @@ export type RollCallRequest = Message<"messagebox.v1.RollCallRequest"> & {
  * Use `create(RollCallRequestSchema)` to create a new message.
  */
 export const RollCallRequestSchema: GenMessage<RollCallRequest> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_mailbox_service, 26);
+  messageDesc(file_messagebox_v1_mailbox_service, 29);
 
 /**
  * The counts are on the first page.
@@ -1015,6 +1133,11 @@ export type RollCallResponse = Message<"messagebox.v1.RollCallResponse"> & {
    * @generated from field: string next_page_token = 8;
    */
   nextPageToken: string;
+
+  /**
+   * @generated from field: int32 replaced = 9;
+   */
+  replaced: number;
 };
 
 /**
@@ -1022,7 +1145,7 @@ export type RollCallResponse = Message<"messagebox.v1.RollCallResponse"> & {
  * Use `create(RollCallResponseSchema)` to create a new message.
  */
 export const RollCallResponseSchema: GenMessage<RollCallResponse> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_mailbox_service, 27);
+  messageDesc(file_messagebox_v1_mailbox_service, 30);
 
 /**
  * @generated from message messagebox.v1.Recipient
@@ -1051,7 +1174,7 @@ export type Recipient = Message<"messagebox.v1.Recipient"> & {
  * Use `create(RecipientSchema)` to create a new message.
  */
 export const RecipientSchema: GenMessage<Recipient> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_mailbox_service, 28);
+  messageDesc(file_messagebox_v1_mailbox_service, 31);
 
 /**
  * @generated from enum messagebox.v1.MessageState
@@ -1102,6 +1225,13 @@ export enum MessageState {
    * @generated from enum value: MESSAGE_STATE_DELETED = 7;
    */
   DELETED = 7,
+
+  /**
+   * Another message of its record stands for it.
+   *
+   * @generated from enum value: MESSAGE_STATE_REPLACED = 8;
+   */
+  REPLACED = 8,
 }
 
 /**
@@ -1175,6 +1305,18 @@ export enum EventKind {
    * @generated from enum value: EVENT_KIND_CANCELLED = 11;
    */
   CANCELLED = 11,
+
+  /**
+   * @generated from enum value: EVENT_KIND_REPLACED = 12;
+   */
+  REPLACED = 12,
+
+  /**
+   * Acked by a listener that had no use for it.
+   *
+   * @generated from enum value: EVENT_KIND_IGNORED = 13;
+   */
+  IGNORED = 13,
 }
 
 /**
@@ -1182,6 +1324,43 @@ export enum EventKind {
  */
 export const EventKindSchema: GenEnum<EventKind> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_mailbox_service, 1);
+
+/**
+ * @generated from enum messagebox.v1.Period
+ */
+export enum Period {
+  /**
+   * @generated from enum value: PERIOD_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * By the minute.
+   *
+   * @generated from enum value: PERIOD_LAST_HOUR = 1;
+   */
+  LAST_HOUR = 1,
+
+  /**
+   * By the hour.
+   *
+   * @generated from enum value: PERIOD_LAST_DAY = 2;
+   */
+  LAST_DAY = 2,
+
+  /**
+   * By the day.
+   *
+   * @generated from enum value: PERIOD_LAST_MONTH = 3;
+   */
+  LAST_MONTH = 3,
+}
+
+/**
+ * Describes the enum messagebox.v1.Period.
+ */
+export const PeriodSchema: GenEnum<Period> = /*@__PURE__*/
+  enumDesc(file_messagebox_v1_mailbox_service, 2);
 
 /**
  * Looks into mailboxes, and acts on messages by id or by filter.
@@ -1295,6 +1474,16 @@ export const MailboxService: GenService<{
     methodKind: "unary";
     input: typeof GetStatsRequestSchema;
     output: typeof GetStatsResponseSchema;
+  },
+  /**
+   * Sums up the topics and feeds of the account or of one site, without their notices. For admins.
+   *
+   * @generated from rpc messagebox.v1.MailboxService.GetOverview
+   */
+  getOverview: {
+    methodKind: "unary";
+    input: typeof GetOverviewRequestSchema;
+    output: typeof GetOverviewResponseSchema;
   },
   /**
    * Tells how each recipient's copy of a publication stands. For its sender and its sender's admins.

@@ -12,7 +12,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/message.proto.
  */
 export const file_messagebox_v1_message: GenFile = /*@__PURE__*/
-  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEijwMKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHki3wIKB01lc3NhZ2USCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSDgoGc2VuZGVyGAMgASgJEgwKBHNpdGUYBCABKAkSLQoJcG9zdF90aW1lGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI0CgdoZWFkZXJzGAYgAygLMiMubWVzc2FnZWJveC52MS5NZXNzYWdlLkhlYWRlcnNFbnRyeRIOCgR0ZXh0GAcgASgJSAASDgoEZGF0YRgIIAEoDEgAEgwKBHR5cGUYCSABKAkSDAoEdGFncxgKIAMoCRILCgNyZWYYCyABKAkSDwoHcmVxdWVzdBgMIAEoCBIMCgRmZWVkGA0gASgJEhYKDnB1YmxpY2F0aW9uX2lkGA4gASgJGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkimQEKCFJlc3BvbnNlEjUKB2hlYWRlcnMYASADKAsyJC5tZXNzYWdlYm94LnYxLlJlc3BvbnNlLkhlYWRlcnNFbnRyeRIOCgR0ZXh0GAIgASgJSAASDgoEZGF0YRgDIAEoDEgAGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkikgEKCERlbGl2ZXJ5EicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USDwoHcmVjZWlwdBgCIAEoCRIPCgdhdHRlbXB0GAMgASgFEigKBWxlYXNlGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhEKCWFja19maXJzdBgFIAEoCGIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEirQQKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIEg0KBWdyb3VwGBAgASgJEg4KBnJlY29yZBgRIAEoCRIaChJyZXF1aXJlX3JlY2lwaWVudHMYEiABKAgSLQoKcXVldWVkX2ZvchgTIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIyCg5maXJzdF90cnlfdGltZRgUIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKvAwoHTWVzc2FnZRIKCgJpZBgBIAEoCRINCgV0b3BpYxgCIAEoCRIOCgZzZW5kZXIYAyABKAkSDAoEc2l0ZRgEIAEoCRItCglwb3N0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjQKB2hlYWRlcnMYBiADKAsyIy5tZXNzYWdlYm94LnYxLk1lc3NhZ2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYByABKAlIABIOCgRkYXRhGAggASgMSAASDAoEdHlwZRgJIAEoCRIMCgR0YWdzGAogAygJEgsKA3JlZhgLIAEoCRIPCgdyZXF1ZXN0GAwgASgIEgwKBGZlZWQYDSABKAkSFgoOcHVibGljYXRpb25faWQYDiABKAkSDQoFZ3JvdXAYDyABKAkSDgoGcmVjb3JkGBAgASgJEi8KC2NyZWF0ZV90aW1lGBEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IpkBCghSZXNwb25zZRI1CgdoZWFkZXJzGAEgAygLMiQubWVzc2FnZWJveC52MS5SZXNwb25zZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgCIAEoCUgAEg4KBGRhdGEYAyABKAxIABouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IqABCghEZWxpdmVyeRInCgdtZXNzYWdlGAEgASgLMhYubWVzc2FnZWJveC52MS5NZXNzYWdlEg8KB3JlY2VpcHQYAiABKAkSDwoHYXR0ZW1wdBgDIAEoBRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglhY2tfZmlyc3QYBSABKAgSDAoEdHVybhgGIAEoCWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A message to be posted. Headers and body together hold at most 1 MiB.
@@ -135,6 +135,46 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
    * @generated from field: bool publish = 15;
    */
   publish: boolean;
+
+  /**
+   * In a mailbox that is ordered by group, the messages of one group are handed out in order.
+   * Those without one form a group together.
+   *
+   * @generated from field: string group = 16;
+   */
+  group: string;
+
+  /**
+   * What the message is about, such as `object:4711`. A coalescing mailbox keeps one waiting message
+   * for each record.
+   *
+   * @generated from field: string record = 17;
+   */
+  record: string;
+
+  /**
+   * For a publication: refuses it, and the later ones of the call that ask for this, unless some feed
+   * gets it and none that should is full. Its key then stays unused.
+   *
+   * @generated from field: bool require_recipients = 18;
+   */
+  requireRecipients: boolean;
+
+  /**
+   * How long the message has waited with its sender. It sets `create_time`, and shortens no lifetime.
+   *
+   * @generated from field: google.protobuf.Duration queued_for = 19;
+   */
+  queuedFor?: Duration | undefined;
+
+  /**
+   * For a repeat whose outcome is unknown: a time by the server's clock (see GetSettings) that is no
+   * later than the first try. If the key may have been forgotten since, the post fails with
+   * OUTCOME_UNKNOWN, where it would otherwise be stored twice.
+   *
+   * @generated from field: google.protobuf.Timestamp first_try_time = 20;
+   */
+  firstTryTime?: Timestamp | undefined;
 };
 
 /**
@@ -242,6 +282,23 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
    * @generated from field: string publication_id = 14;
    */
   publicationId: string;
+
+  /**
+   * @generated from field: string group = 15;
+   */
+  group: string;
+
+  /**
+   * @generated from field: string record = 16;
+   */
+  record: string;
+
+  /**
+   * When its sender made it, by the database's clock. Absent if it was posted at once.
+   *
+   * @generated from field: google.protobuf.Timestamp create_time = 17;
+   */
+  createTime?: Timestamp | undefined;
 };
 
 /**
@@ -325,6 +382,14 @@ export type Delivery = Message$1<"messagebox.v1.Delivery"> & {
    * @generated from field: bool ack_first = 5;
    */
   ackFirst: boolean;
+
+  /**
+   * Set where order matters. Handle the deliveries of one turn one after another. If you release one,
+   * those behind it are released with it: drop them, and any of that turn that are still to arrive.
+   *
+   * @generated from field: string turn = 6;
+   */
+  turn: string;
 };
 
 /**

@@ -1,0 +1,62 @@
+import type { Timestamp } from "mongodb";
+import { type Database, queryLimit } from "./database.ts";
+import type { Versioned } from "./segment-document.ts";
+import { fromDocument, type SegmentDocument, type StateDocument, stateFields } from "./segment-document.ts";
+
+/** By group key: its head, or else the first of its open segments. */
+export function findFirsts(database: Database, keys: readonly string[]): Promise<Map<string, Versioned[]>> {
+  return findInGroups(database, keys, 1, 1);
+}
+
+/** By group key: its last open segments, in the order of their posts. */
+export function findLasts(
+  database: Database,
+  keys: readonly string[],
+  limit: number,
+): Promise<Map<string, Versioned[]>> {
+  return findInGroups(database, keys, -1, limit);
+}
+
+/** One query, which reads only `limit` index keys of each group, however long that is. */
+async function findInGroups(
+  { db, segments }: Database,
+  keys: readonly string[],
+  direction: 1 | -1,
+  limit: number,
+): Promise<Map<string, Versioned[]>> {
+  if (keys.length === 0) return new Map();
+  const pipeline = [
+    { $sort: { headOf: -direction, sequence: direction } },
+    { $limit: limit },
+    { $project: { ...stateFields, sequence: 1 } },
+  ];
+  const groups = await db
+    .aggregate<{ key: string; found: (StateDocument & { sequence: Timestamp })[] }>(
+      [
+        { $documents: keys.map((key) => ({ key })) },
+        {
+          $lookup: { from: segments.collectionName, localField: "key", foreignField: "openIn", pipeline, as: "found" },
+        },
+      ],
+      { batchSize: keys.length + 1, ...queryLimit },
+    )
+    .toArray();
+  return new Map(
+    groups.map(({ key, found }) => [key, found.sort((a, b) => a.sequence.compare(b.sequence)).map(fromDocument)]),
+  );
+}
+
+export type Flagged = Required<Pick<SegmentDocument, "_id" | "account" | "mailbox" | "group" | "flag">>;
+
+export function findFlagged({ segments }: Database, limit: number): Promise<Flagged[]> {
+  const projection = { account: 1, mailbox: 1, group: 1, flag: 1 };
+  const options = { projection, hint: "flag", limit, batchSize: limit + 1, ...queryLimit };
+  return segments.find<Flagged>({ flag: { $exists: true } }, options).toArray();
+}
+
+/** A flag that was raised again meanwhile has another value, and stays. */
+export async function clearFlags({ segments }: Database, flagged: readonly Flagged[]): Promise<void> {
+  if (flagged.length === 0) return;
+  const filter = { flag: { $in: flagged.map(({ flag }) => flag) } };
+  await segments.updateMany(filter, { $unset: { flag: true } }, { hint: "flag", ...queryLimit });
+}

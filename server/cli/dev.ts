@@ -2,8 +2,10 @@ import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { quote } from "shell-quote";
+import writeFileAtomic from "write-file-atomic";
 import { type RunningServer, startServer } from "../start.ts";
 import { checkPortsAreFree } from "../transport/listening.ts";
+import { addressesFile } from "./connection.ts";
 import { demo, prepareDemo } from "./demo-account.ts";
 import { startLocalMongodb } from "./local-mongodb/start.ts";
 import { serveUntil } from "./serve.ts";
@@ -28,11 +30,8 @@ async function dev(flags: ServerFlags & { dataDir: string }): Promise<void> {
   const local = givenUri ? undefined : await startLocalMongodb(join(dataDir, "mongodb"));
   try {
     const server = await startServer({ ...options, mongodbUri: givenUri || (local?.uri ?? "") });
-    const credentialsFile = join(dataDir, "credentials.json");
     const ends = [stopSignal(), ...(local ? [local.crashed] : [])];
-    const announced = prepareDemo(server.engine.directory, credentialsFile).then(() =>
-      console.log(banner(server, credentialsFile)),
-    );
+    const announced = announce(server, dataDir);
     await serveUntil(
       server,
       announced.then(() => Promise.race(ends)),
@@ -40,6 +39,14 @@ async function dev(flags: ServerFlags & { dataDir: string }): Promise<void> {
   } finally {
     await local?.stop();
   }
+}
+
+async function announce(server: RunningServer, dataDir: string): Promise<void> {
+  const { httpUrl, grpcUrl, engine } = server;
+  const credentialsFile = join(dataDir, "credentials.json");
+  await prepareDemo(engine.directory, credentialsFile);
+  await writeFileAtomic(join(dataDir, addressesFile), `${JSON.stringify({ httpUrl, grpcUrl }, null, 2)}\n`);
+  console.log(banner(server, credentialsFile));
 }
 
 function banner({ httpUrl, grpcUrl }: RunningServer, credentialsFile: string): string {

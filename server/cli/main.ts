@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { asError } from "../base/refusal.ts";
 import { version } from "../base/version.ts";
 import { accountCommand } from "./account.ts";
+import { captureCommand } from "./capture/command.ts";
 import { devCommand } from "./dev.ts";
 import { serveCommand } from "./serve.ts";
 
@@ -11,7 +12,8 @@ const program = new Command("messagebox")
   .version(version)
   .addCommand(devCommand())
   .addCommand(serveCommand())
-  .addCommand(accountCommand());
+  .addCommand(accountCommand())
+  .addCommand(captureCommand());
 
 try {
   await program.parseAsync();

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { inParallel } from "./bench/measure.ts";
 import { range, test } from "./support/box.ts";
+import { examined } from "./support/profiler.ts";
 
 const segments = 400;
 const perSegment = 25;
@@ -24,20 +25,6 @@ const neighbours = {
   expired: { post: { lifetime: "1s" }, after: (_, clock) => clock.advance("1s") },
   acked: { after: async (box) => Promise.all((await takeAll(box)).map((each) => each.ack())) },
 };
-
-/** The index keys and documents that MongoDB's profiler saw `work` examine among the segments. */
-async function examined({ database: { db, segments } }, work) {
-  await db.setProfilingLevel("all");
-  await work();
-  await db.setProfilingLevel("off");
-  const operations = await db
-    .collection("system.profile")
-    .find({ ns: segments.namespace }, { readConcern: "local" })
-    .toArray();
-  await db.dropCollection("system.profile");
-  expect(operations).not.toEqual([]);
-  return operations.reduce((sum, { keysExamined = 0, docsExamined = 0 }) => sum + keysExamined + docsExamined, 0);
-}
 
 test.for(Object.keys(neighbours))(
   "beside 10,000 %s messages, a poll examines about as much as on an empty topic",

@@ -14,10 +14,7 @@ test("with the TTL monitor off an expired message is neither delivered nor count
   // The monitor is switched for a whole mongod, so this test has its own.
   const folder = await scratchFolder();
   const parameters = ["ttlMonitorEnabled=false", "ttlMonitorSleepSecs=1"];
-  const mongodb = await startLocalMongodb(
-    folder,
-    parameters.flatMap((parameter) => ["--setParameter", parameter]),
-  );
+  const mongodb = await startLocalMongodb(folder, { parameters });
   // The monitor goes by real time, so the story starts ten days ago.
   const clock = new SteppedClock(Date.now() - 10 * 86_400_000);
   const box = await openBox({ clock, mongodbUri: newDatabaseUri(mongodb.uri) });

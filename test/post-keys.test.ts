@@ -154,3 +154,29 @@ test("a misuse of a key does not spoil a true repeat of it in the same call", as
   });
   expect(results).toMatchObject([{ error: { reason: "ERROR_REASON_KEY_REUSED" } }, { id, duplicate: true }]);
 });
+
+test.for([{ topic: "old" }, { toSites: ["lyon"] }])(
+  "a repeat to %j whose key may have been forgotten is refused, where a known one gets its id",
+  async (destination, { box, clock }) => {
+    await box.addTopic("old", "ANY");
+    const firstTryTime = new Date(clock.now()).toISOString();
+    const post = async (key) =>
+      (await box.backend.call("Post", { messages: [{ ...destination, key, firstTryTime }] })).results[0];
+    clock.advance(7 * 86_400_000 - 1);
+    const { id } = await post("known");
+
+    clock.advance(1);
+    expect(await post("known")).toMatchObject({ id, duplicate: true });
+    await expect(post("unknown")).rejects.toMatchObject({ reason: "OUTCOME_UNKNOWN" });
+  },
+);
+
+test("the time that a message was queued sets when it was made, and is no part of its key", async ({ box }) => {
+  await box.addTopic("queued", "ANY");
+  const post = (queuedFor) => box.backend.call("Post", { messages: [{ topic: "queued", key: "k", queuedFor }] });
+  await post("90s");
+  expect(await post("95s")).toMatchObject({ results: [{ duplicate: true }] });
+
+  const [{ postTime, createTime }] = await box.backend.poll("queued");
+  expect(postTime - createTime).toBe(90_000);
+});

@@ -7,12 +7,14 @@ import { calls } from "./calls.ts";
 import { claims } from "./claims.ts";
 import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
+import { modes } from "./modes.ts";
 import { startRabbitmq } from "./rabbitmq.ts";
 import { versus } from "./versus.ts";
 
 const suites = {
   versus: async (messagebox) => versus(messagebox, await startRabbitmq(join(folder, "rabbitmq"), onStop), 5),
   calls,
+  modes,
   fleet: (messagebox) => fleet(messagebox, 10_000),
   claims: (messagebox) => claims(messagebox, 1_000_000),
 };

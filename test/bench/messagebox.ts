@@ -5,7 +5,7 @@ import { anyPorts, runCli } from "../support/cli.ts";
 
 /** `messagebox dev` on its default settings, used through the built SDK. */
 export async function startMessagebox(folder, onStop) {
-  const server = runCli(["dev", "--data-dir", folder, ...anyPorts]);
+  const server = runCli(["dev", "--data-dir", folder, ...anyPorts, "--listener-allow", "127.0.0.1"]);
   onStop(server.stop);
   const urls = await server.serving();
   const keys = JSON.parse(await readFile(join(folder, "credentials.json"), "utf8"));
@@ -21,11 +21,11 @@ export async function startMessagebox(folder, onStop) {
     await admin.admin.createTopic({ topic: { name, direction, settings } });
   }
 
-  async function open(topic, window, protocol = "grpc") {
-    await createTopic(topic);
+  async function open(topic, window, protocol = "grpc", { settings, optionsOf } = {}) {
+    await createTopic(topic, undefined, settings);
     const [device, backend] = [client("device", protocol), client("backend", protocol)];
     return {
-      post: (body) => device.post(topic, body),
+      post: (body) => device.post(topic, body, optionsOf?.(body.readUInt32BE(0))),
       consume(onAcked) {
         const handler = async (delivery) => {
           await delivery.ack();
@@ -46,5 +46,5 @@ export async function startMessagebox(folder, onStop) {
     return Math.round(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1] / 1024);
   }
 
-  return { name: "Messagebox", memory, open, urls, admin, client, createTopic };
+  return { name: "Messagebox", memory, open, urls, keys, folder, admin, client, createTopic };
 }

@@ -15,11 +15,17 @@ export interface LocalMongodb extends Stoppable {
   readonly crashed: Promise<never>;
 }
 
+/** For tests: options in place of the usual ones, and server parameters beside them. */
+interface Tuning {
+  readonly options?: Readonly<Record<string, number>>;
+  readonly parameters?: readonly string[];
+}
+
 /** After `kill -9` of a server, its mongod needs a moment to shut down and let go of the folder. */
 const lockWaitMs = 10_000;
 
 /** Starts a one-member replica set on loopback, with a password, that keeps its data in `folder`. */
-export async function startLocalMongodb(folder: string, extraArgs: readonly string[] = []): Promise<LocalMongodb> {
+export async function startLocalMongodb(folder: string, tuning: Tuning = {}): Promise<LocalMongodb> {
   const program = await findMongod();
   await mkdir(join(folder, "data"), { recursive: true, mode: 0o700 });
   const password = await secretIn(join(folder, "password"));
@@ -27,7 +33,7 @@ export async function startLocalMongodb(folder: string, extraArgs: readonly stri
 
   for (const giveUpAt = Date.now() + lockWaitMs; ; ) {
     const port = await getPort({ host: "127.0.0.1" });
-    const mongod = spawnGuarded(program, [...argsFor(folder, port), ...extraArgs]);
+    const mongod = spawnGuarded(program, argsFor(folder, port, tuning));
     const ended = new AbortController();
     void mongod.exited.then(() => ended.abort());
     try {
@@ -47,7 +53,7 @@ export async function startLocalMongodb(folder: string, extraArgs: readonly stri
   }
 }
 
-function argsFor(folder: string, port: number): string[] {
+function argsFor(folder: string, port: number, tuning: Tuning): string[] {
   const options = {
     dbpath: join(folder, "data"),
     pidfilepath: join(folder, "mongod.pid"),
@@ -60,8 +66,10 @@ function argsFor(folder: string, port: number): string[] {
     oplogSize: 1024,
     // There is no other member to hand over to.
     setParameter: "shutdownTimeoutMillisForSignaledShutdown=0",
+    ...tuning.options,
   };
   const args = Object.entries(options).flatMap(([name, value]) => [`--${name}`, String(value)]);
+  args.push(...(tuning.parameters ?? []).flatMap((parameter) => ["--setParameter", parameter]));
   return [...args, "--quiet", ...(process.platform === "win32" ? [] : ["--nounixsocket"])];
 }
 

@@ -1,7 +1,10 @@
+import { rm } from "node:fs/promises";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { duration, MessageState, paginate } from "../sdk/node.ts";
-import { collect, range, refusal, test } from "./support/box.ts";
+import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
+import { collect, newDatabaseUri, openBox, range, refusal, test } from "./support/box.ts";
+import { scratchFolder } from "./support/cli.ts";
 
 test.beforeEach(({ box }) => box.addTopic("picks", "TO_BACKEND").then(() => {}));
 
@@ -190,4 +193,30 @@ test("stats count by state, give the oldest age, and sum the traffic of every se
   await box.addTopic("counts", "TO_BACKEND");
   const pages = await collect(paginate(box.backend.mailbox.getStats, { pageSize: 1 }));
   expect(pages.map(({ mailboxes }) => mailboxes.map(({ topic }) => topic))).toEqual([["counts"], ["picks"]]);
+});
+
+test("a list misses no message whose state changes while it is read", async () => {
+  const folder = await scratchFolder();
+  // A busy database pauses its queries now and then; this one does so at every step.
+  const mongodb = await startLocalMongodb(folder, { parameters: ["internalQueryExecYieldIterations=1"] });
+  const box = await openBox({ mongodbUri: newDatabaseUri(mongodb.uri) });
+  onTestFinished(async () => {
+    await box.close();
+    await mongodb.stop();
+    await rm(folder, { recursive: true });
+  });
+  await box.addTopic("busy", "ANY");
+  for (const _ of range(90)) await box.backend.post("busy", "");
+
+  const counts = new Set();
+  const churn = async () => {
+    for (const _ of range(40)) {
+      await Promise.all((await box.backend.poll("busy", { maxMessages: 90 })).map((each) => each.release()));
+    }
+  };
+  let isChurning = true;
+  const churned = churn().finally(() => (isChurning = false));
+  while (isChurning) counts.add((await collect(box.backend.listMessages({ topics: ["busy"] }))).length);
+  await churned;
+  expect([...counts]).toEqual([90]);
 });

@@ -2,6 +2,8 @@ import type { Amount } from "../mailbox/lease-rules.ts";
 import { limits } from "../mailbox/limits.ts";
 
 const maxBytes = 32 * limits.messageBytes;
+/** As many messages as were sent in this time are leased ahead, so that a quick listener never waits for a claim. */
+const aheadMs = 50;
 
 /** How much a listener is sent at once. It starts at one request, and grows by one with each success. */
 export class Pace {
@@ -11,6 +13,7 @@ export class Pace {
   readonly capacity: Amount = { messages: 0, bytes: 0 };
   readonly #maxRequests: number;
   readonly #maxBatchSize: number;
+  #period = { startAt: 0, sent: 0, sentBefore: 0 };
 
   constructor(maxRequests: number, maxBatchSize: number) {
     this.#maxRequests = maxRequests;
@@ -19,7 +22,12 @@ export class Pace {
     this.#resize();
   }
 
-  quicken(): void {
+  quicken(sent: number, now: number): void {
+    const elapsedMs = now - this.#period.startAt;
+    if (elapsedMs >= aheadMs) {
+      this.#period = { startAt: now, sent: 0, sentBefore: Math.floor((this.#period.sent * aheadMs) / elapsedMs) };
+    }
+    this.#period.sent += sent;
     this.requests = Math.min(this.requests + 1, this.#maxRequests);
     this.batchSize = Math.min(this.batchSize + 1, this.#maxBatchSize);
     this.#resize();
@@ -32,7 +40,7 @@ export class Pace {
   }
 
   #resize(): void {
-    this.capacity.messages = Math.min(this.requests * this.batchSize, limits.unackedMessages);
+    this.capacity.messages = Math.min(this.requests * this.batchSize + this.#period.sentBefore, limits.unackedMessages);
     this.capacity.bytes = Math.min(this.requests * limits.replyBytes, maxBytes);
   }
 }

@@ -33,23 +33,37 @@ const ended = new Refusal("UNAVAILABLE", "the push has ended");
  * any, once every request has ended and the unsent messages are given back.
  */
 export async function push(parts: Push): Promise<Failure | undefined> {
-  const { engine, listener, reader, pace } = parts;
-  const { clock, dispatcher, log } = engine;
+  const { engine, listener, reader, client, health, pace } = parts;
+  const { clock, dispatcher, editor, log } = engine;
   const batches = new Batches();
-  const inFlight = new Set<Promise<void>>();
+  const unsettled = new Set<Promise<void>>();
   const failures: Failure[] = [];
+  let inFlight = 0;
+
+  async function send(batch: readonly Leased[]): Promise<void> {
+    if (!batch.every((message) => isFit(parts, message))) return void (await stepLeased(editor, batch, giveBack));
+    inFlight += 1;
+    const verdict = await client.call(batch);
+    inFlight -= 1;
+    if (verdict.kind === "accepted") pace.quicken(batch.length, clock.now());
+    else if (verdict.kind === "unfit") pace.halve(batch.length);
+    else failures.push(verdict);
+    if (failures.length > 0) reader.close(ended);
+    reader.bell.ring();
+    await settleBatch(editor, batch, verdict);
+    if (verdict.kind === "accepted" && failures.length === 0) await health.succeeded();
+  }
 
   function start(batch: readonly Leased[]): void {
-    const sending: Promise<void> = send(parts, batch, failures)
+    const sending: Promise<void> = send(batch)
       .catch((err: unknown) => log.warn({ err, listener: listener.name }, "storing a listener's answer failed"))
       .then(() => {
-        inFlight.delete(sending);
+        unsettled.delete(sending);
         reader.free(amountOf(batch));
         // The pace may have made room as well.
         dispatcher.fillSoon(reader);
-        reader.bell.ring();
       });
-    inFlight.add(sending);
+    unsettled.add(sending);
   }
 
   try {
@@ -59,7 +73,7 @@ export async function push(parts: Push): Promise<Failure | undefined> {
       const arrived: Leased[] = [];
       while (reader.hasDeliveries) arrived.push(...(await reader.nextFrame()));
       batches.add(arrived);
-      const dueAt = inFlight.size < pace.requests ? batches.dueAt(pace.batchSize, listener.batchWaitMs) : Infinity;
+      const dueAt = inFlight < pace.requests ? batches.dueAt(pace.batchSize, listener.batchWaitMs) : Infinity;
       if (reader.closed) break;
       if (dueAt > clock.now()) await reader.bell.wait(clock, Math.min(dueAt, clock.now() + hour));
       else if (isCurrent(parts)) start(batches.take(pace.batchSize));
@@ -67,8 +81,8 @@ export async function push(parts: Push): Promise<Failure | undefined> {
     }
   } finally {
     reader.close(ended);
-    await Promise.all(inFlight);
-    await stepLeased(engine.editor, batches.takeAll(), giveBack);
+    await Promise.all(unsettled);
+    await stepLeased(editor, batches.takeAll(), giveBack);
   }
   const [first] = failures;
   return first && { ...first, retryAfterMs: Math.max(...failures.map(({ retryAfterMs }) => retryAfterMs)) };
@@ -77,22 +91,6 @@ export async function push(parts: Push): Promise<Failure | undefined> {
 /** A lease rests on a fresh cache, so nothing that is posted after an admin's change goes out the old way. */
 export function isCurrent({ reader, listener }: Pick<Push, "reader" | "listener">): boolean {
   return reader.caller.account.listenerOf(listener.mailboxId)?.revision === listener.revision;
-}
-
-async function send(parts: Push, batch: readonly Leased[], failures: Failure[]): Promise<void> {
-  const { engine, reader, client, health, pace } = parts;
-  if (!batch.every((message) => isFit(parts, message))) return void (await stepLeased(engine.editor, batch, giveBack));
-  const verdict = await client.call(batch);
-  if (verdict.kind === "down") {
-    failures.push(verdict);
-    reader.close(ended);
-  } else if (verdict.kind === "unfit") {
-    pace.halve(batch.length);
-  } else {
-    pace.quicken();
-  }
-  await settleBatch(engine.editor, batch, verdict);
-  if (verdict.kind === "accepted" && failures.length === 0) await health.succeeded();
 }
 
 /** A lease that ended during its request would let another request overtake it. */

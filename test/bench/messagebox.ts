@@ -27,10 +27,8 @@ export async function startMessagebox(folder, onStop) {
     return {
       post: (body) => device.post(topic, body, optionsOf?.(body.readUInt32BE(0))),
       consume(onAcked) {
-        const handler = async (delivery) => {
-          await delivery.ack();
-          onAcked(delivery.bytes());
-        };
+        // Not awaited, or each message of an ordered group would wait for the ack of the one before.
+        const handler = (delivery) => void delivery.ack().then(() => onAcked(delivery.bytes()));
         return backend.subscribe(topic, handler, { concurrency: window, maxUnacked: window }).ready;
       },
       async close() {

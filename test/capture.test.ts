@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { BSON, Long, MongoClient, ObjectId } from "mongodb";
+import { BSON, BSONRegExp, DBRef, Long, MongoClient, ObjectId } from "mongodb";
 import { expect, onTestFinished } from "vitest";
 import { feed } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
@@ -122,7 +122,9 @@ test("a message names its change exactly, and going back to an old checkpoint do
   await app.objects.insertOne({ _id: "huge", text: "x".repeat(1 << 20) });
   await writeFile(app.stateFile, early);
   await app.watching(["--topic", "changes", "--group-by", "record"]);
-  await expect.poll(async () => (await stored(box)).at(-1).json()).toMatchObject({ id: "huge", tooLarge: true });
+  await expect
+    .poll(async () => (await stored(box)).at(-1).json())
+    .toMatchObject({ id: "huge", omitted: expect.stringContaining("messageBytes") });
 
   const messages = await stored(box);
   const records = [ids[0], "plain", '"7"', 7, 7, 7, "huge"].map(
@@ -137,6 +139,25 @@ test("a message names its change exactly, and going back to an old checkpoint do
   expect(messages.slice(4, 6).map((message) => [message.type, message.json()])).toMatchObject([
     ["record.saved", { operation: "update", collection: "objects", id: 7, document: { name: "seven" } }],
     ["record.deleted", { operation: "delete", id: 7 }],
+  ]);
+});
+
+test("odd values arrive exactly, or are said to be left out, and never stop it", async ({ box }) => {
+  const app = await openApplication(box);
+  await box.addTopic("changes", "ANY");
+  const link = new DBRef("people", Long.fromString("9007199254740993"));
+  await app.objects.insertOne({ _id: 1, pattern: new BSONRegExp("(?i)a.b", "sx"), link });
+  await app.objects.updateOne({ _id: 2 }, [{ $set: { at: { $toDate: Long.MAX_VALUE } } }], { upsert: true });
+  await app.watching(["--topic", "changes", "--initial"]);
+
+  expect((await stored(box)).map((message) => message.json())).toMatchObject([
+    {
+      document: {
+        pattern: { $regularExpression: { pattern: "(?i)a.b", options: "sx" } },
+        link: { $id: { $numberLong: "9007199254740993" } },
+      },
+    },
+    { id: 2, omitted: expect.stringContaining("date") },
   ]);
 });
 

@@ -183,3 +183,10 @@ test.for(["LATEST", "FIRST"])(
     expect(regressions).toBe(0);
   },
 );
+
+test.for(["LATEST", "FIRST"])("keep %s: neither of two coalesced posts can be cancelled", async (name, { box }) => {
+  await box.addTopic("saves", "ANY", mode(name));
+  for (const { id } of [await save(box.backend, "a", "1"), await save(box.backend, "a", "2")]) {
+    await expect(box.backend.mailbox.cancelMessages({ ids: [id] })).rejects.toMatchObject({ reason: "TOO_LATE" });
+  }
+});

@@ -165,6 +165,24 @@ test("a batch leaves when it is full, or when its first message has waited long 
   expect(mock.requests.map(({ messages }) => messages.length)).toEqual([3, 2]);
 });
 
+test("a batch leaves before a message of it expires, under a lease of its own whatever the mailbox's", async ({
+  box,
+  clock,
+}) => {
+  const gate = deferred();
+  const topic = { ackMode: "ACK_MODE_ON_READ", lease: "1s" };
+  const mock = await listen(box, { topic, batchWait: "60s", answer: () => gate });
+  const [{ id }] = await postAll(box, 1, { lifetime: "10s" });
+  await expect.poll(() => box.stateOf(id)).toBe("LEASED");
+  clock.advance("9s");
+  await mock.hasRequests(1);
+
+  clock.advance("20s");
+  expect(await box.stateOf(id)).toBe("LEASED");
+  gate.resolve();
+  await expect.poll(() => box.stateOf(id)).toBe("ACKED");
+});
+
 test("a listener marks single messages as irrelevant, refused, or worth another try", async ({ box, clock }) => {
   const mock = await listen(box, {
     answer: ({ messages: [, irrelevant, refused, busy] }) =>

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { feed } from "../sdk/node.ts";
+import { Refusal } from "../server/base/refusal.ts";
 import { inParallel } from "./bench/measure.ts";
 import { callJson, deferred, range, refusal, test, texts } from "./support/box.ts";
 import { addFleet } from "./support/fleet.ts";
@@ -307,4 +308,29 @@ test("a mailbox is ordered or coalescing, and a message that waits its turn has 
   await postApart(box.backend, ["1", "2"]);
   await box.updateTopic("picks", { ordering: "ORDERING_NONE", ...latest });
   expect(texts(await box.backend.poll("picks", many))).toEqual(["1"]);
+});
+
+test("a repeated batch that is larger than the depth limit gets further each time that room is made", async ({
+  box,
+}) => {
+  await box.addTopic("picks", "TO_BACKEND", { ...byGroup, maxDepth: 10 });
+  const messages = range(25).map((number) => ({ topic: "picks", key: `${number}`, text: `${number}` }));
+  const arrived = [];
+  for (const _ of range(3)) {
+    await box.device.call("Post", { messages });
+    arrived.push(...(await drain(box.backend)));
+  }
+  expect(arrived).toEqual(range(25).map(String));
+});
+
+test("a publication that was cut off is finished by its key's next use, even with other content", async ({ box }) => {
+  await box.updateFeed("scanner", byGroup);
+  const doomed = await box.addServer();
+  doomed.engine.inserter.insertCopies = () => Promise.reject(new Refusal("UNAVAILABLE", "cut off"));
+  const publish = (client, body, key) => client.post({ sites: "lyon" }, body, { key }).catch(({ reason }) => reason);
+
+  expect(await publish(box.client(box.backend.key, { server: doomed, retryFor: 0 }), "1", "k")).toBe("UNAVAILABLE");
+  expect(await publish(box.backend, "other", "k")).toBe("KEY_REUSED");
+  await publish(box.backend, "2");
+  expect(await drain(box.device, feed)).toEqual(["1", "2"]);
 });

@@ -6,7 +6,7 @@ import { everySite } from "../directory/names.ts";
 import { confirmed, matchTopics, parseTopicPatterns } from "../directory/topic-lookup.ts";
 import type { Amount } from "../mailbox/lease-rules.ts";
 import { checkLabel } from "../mailbox/limits.ts";
-import type { Mailbox } from "../mailbox/settings.ts";
+import type { Mailbox, Settings } from "../mailbox/settings.ts";
 import type { Engine } from "./parts.ts";
 import { Reader, type ReaderOptions } from "./reader.ts";
 
@@ -51,8 +51,10 @@ export async function openReader(
   signal.throwIfAborted();
 
   const holder = { endpointId: current.identity._id, endpoint: current.identity.name, reader: readerId, owner };
+  // A lease that only bridges to an ack on read must be able to lapse.
+  const leaseMsIn = (settings: Settings): number => (settings.ackOnRead ? undefined : leaseMs) ?? settings.leaseMs;
   const hasPatterns = names.some(({ site }) => site === everySite);
-  return addReader(engine, current, { select, hasPatterns, holder, leaseMs, capacity, maxTurn, acksItself }, signal);
+  return addReader(engine, current, { select, hasPatterns, holder, leaseMsIn, capacity, maxTurn, acksItself }, signal);
 }
 
 /** Puts a reader in the lines of its mailboxes, until it closes or `signal` fires. */

@@ -27,9 +27,13 @@ async function storeIn(call: PostCall, items: Chunk): Promise<void> {
   let chunks: Chunk[] = packIntoSegments(items, (item) => [item.draft], sharesKey);
   while (chunks.length > 0) {
     const stored = await Promise.all(chunks.map((chunk) => store(call, chunk)));
-    // The depth limit cut a chunk short, now or the first time. Its rest goes under a key of its own,
-    // and what was refused behind it gets another try.
-    const cut = chunks.findIndex((chunk, at) => stored[at] !== 0 && stored[at] !== chunk.length);
+    const resultOf = ([{ position }]: Chunk) => call.results[position];
+    const hasRoomAgain = chunks.map(resultOf).some((result) => result && "duplicate" in result && result.duplicate);
+    // The depth limit cut a chunk short, now or the first time, or refused one for the room that repeats had
+    // reserved. The rest goes under a key of its own, and what was refused behind it gets another try.
+    const cut = chunks.findIndex(
+      (chunk, at) => stored[at] !== chunk.length && (stored[at] !== 0 || (hasRoomAgain && isFull(resultOf(chunk)))),
+    );
     if (cut < 0) break;
     call.order.forgetRefusals(mailbox.id, chunks[cut]?.[0].position ?? 0);
     chunks = chunks.flatMap((chunk, at): Chunk[] => {
@@ -39,6 +43,10 @@ async function storeIn(call: PostCall, items: Chunk): Promise<void> {
     });
   }
   if (mailbox.settings.coalescing !== "none") await tellCoalesced(call, items);
+}
+
+function isFull(result: unknown): boolean {
+  return result instanceof Refusal && result.reason === "MAILBOX_FULL";
 }
 
 /**

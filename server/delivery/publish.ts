@@ -98,8 +98,9 @@ async function answerRepeat(
   { draft }: Keyed,
   first: KnownPublication,
 ): Promise<Posted | Refusal> {
-  if (first.fingerprint !== fingerprintOf([draft])) return keyReused();
+  // Even for other content, or the caller's next posts would overtake the first one's copies.
   if (!first.isComplete) await finishPublication(engine, first._id);
+  if (first.fingerprint !== fingerprintOf([draft])) return keyReused();
   return { id: first._id, duplicate: true, recipients: first.recipients, unreached: first.unreached };
 }
 

@@ -7,7 +7,7 @@ import { limits } from "../mailbox/limits.ts";
 import { ack, giveBack } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
 import type { Step } from "../mailbox/segment.ts";
-import type { Mailbox } from "../mailbox/settings.ts";
+import type { Mailbox, Settings } from "../mailbox/settings.ts";
 import { acksOnRead, type Leased, sizeOf, turnOf } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
 import { stepLeased } from "./step-leased.ts";
@@ -18,8 +18,7 @@ export interface ReaderOptions {
   /** Whether a new topic can join the selection. */
   readonly hasPatterns: boolean;
   readonly holder: Holder;
-  /** Undefined for each mailbox's own setting. */
-  readonly leaseMs: number | undefined;
+  leaseMsIn(settings: Settings): number;
   readonly capacity: Amount;
   /** The most that one group may take of the room that is free. */
   maxTurn(free: number): number;
@@ -89,9 +88,7 @@ export class Reader {
   }
 
   leaseStep({ settings }: Mailbox): Step {
-    // A lease that only bridges to an ack on read must be able to lapse.
-    const durationMs = (settings.ackOnRead ? undefined : this.options.leaseMs) ?? settings.leaseMs;
-    return leaseUnder({ ...this.options.holder, id: randomId(), durationMs });
+    return leaseUnder({ ...this.options.holder, id: randomId(), durationMs: this.options.leaseMsIn(settings) });
   }
 
   /** Adds one message to a reservation, which `receive` or `fail` must end. */

@@ -3,6 +3,9 @@ import { type Leased, turnOf } from "../delivery/leased.ts";
 import { amountOf } from "../delivery/reader.ts";
 import { limits } from "../mailbox/limits.ts";
 
+/** A batch leaves this long before a message of it would expire. */
+const expiryMarginMs = 1000;
+
 /** Leased messages that wait for their request. A turn stays together, which keeps its group in order. */
 export class Batches {
   readonly #units: Leased[][] = [];
@@ -15,7 +18,9 @@ export class Batches {
   dueAt(size: number, waitMs: number): number {
     const first = this.#units[0]?.[0];
     if (!first) return Infinity;
-    return waitMs === 0 || this.#next(size).isFull ? 0 : first.run.placeAt + waitMs;
+    if (waitMs === 0 || this.#next(size).isFull) return 0;
+    const expiresAt = Math.min(...this.#units.flat().map(({ run }) => run.expiresAt));
+    return Math.min(first.run.placeAt + waitMs, expiresAt - expiryMarginMs);
   }
 
   take(size: number): Leased[] {

@@ -73,7 +73,8 @@ export class ListenerClient {
       },
     });
     if (response.statusCode < 300) return verdictOfSuccess(await response.body.text(), new Set(ids));
-    void response.body.dump();
+    // Not read to its end, which may never come.
+    response.body.on("error", () => {}).destroy();
     return verdictOfFailure(response.statusCode, String(response.headers["retry-after"] ?? ""));
   }
 

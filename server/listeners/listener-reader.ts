@@ -55,7 +55,7 @@ export async function openListenerReader(
     hasPatterns: false,
     holder: { endpointId: _id, endpoint: name, reader: "", owner: "" },
     // A batch may wait to fill up, then for another's request, and then for its own.
-    leaseMs: listener.batchWaitMs + 2 * listener.timeoutMs + 5 * second,
+    leaseMsIn: () => listener.batchWaitMs + 2 * listener.timeoutMs + 5 * second,
     capacity: pace.capacity,
     maxTurn: () => pace.batchSize,
     acksItself: true,

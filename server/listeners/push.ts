@@ -96,6 +96,5 @@ export function isCurrent({ reader, listener }: Pick<Push, "reader" | "listener"
 /** A lease that ended during its request would let another request overtake it. */
 function isFit({ engine, reader, listener }: Push, message: Leased): boolean {
   const now = engine.clock.now();
-  const { endsAt = 0, durationMs = 0 } = message.run.lease ?? {};
-  return reader.mayHandOut(message, now) && endsAt - now >= Math.min(listener.timeoutMs, durationMs / 2);
+  return reader.mayHandOut(message, now) && (message.run.lease?.endsAt ?? 0) - now >= listener.timeoutMs;
 }

@@ -22,7 +22,7 @@ export function coalesceWithin(segment: Segment, moment: Moment): Segment {
   const indexes = segment.runs.flatMap(indexesOf);
   const spare = coalescing === "keepLatest" ? indexes.slice(0, -1) : indexes.slice(1);
   const merged = stepMessages(spare, replace)(segment, moment).segment;
-  return coalescing === "keepLatest" ? merged : standFor(merged, segment.runs);
+  return standFor(merged, coalescing === "keepFirst" ? segment.runs : []);
 }
 
 /** Takes a record's last segments, in the order of their posts. */
@@ -48,7 +48,7 @@ function keepLatest(open: readonly Segment[], moment: Moment): Merger {
     segment === first ? segment : { ...segment, group: segment.group && { ...segment.group, tookPlace: true } };
   const placeAt = Math.min(...older.map((segment) => frontOf(segment)?.placeAt ?? Infinity));
   return {
-    kept: [withFront(marked(latest), (run) => ({ ...run, placeAt: Math.min(run.placeAt, placeAt) }))],
+    kept: [withFront(standFor(marked(latest), []), (run) => ({ ...run, placeAt: Math.min(run.placeAt, placeAt) }))],
     replaced: older.map((segment) => replaceFront(marked(segment), moment)),
   };
 }
@@ -73,10 +73,11 @@ function keepFirst(open: readonly Segment[], moment: Moment): Merger {
   return { kept: [...kept.values()], replaced };
 }
 
-/** The kept message comes no later, and lives no shorter, than those that are dropped in its favour. */
+/** Marks the kept message. It comes no later, and lives no shorter, than those that are `dropped` in its favour. */
 function standFor(segment: Segment, dropped: readonly Run[]): Segment {
   return withFront(segment, (run) => ({
     ...run,
+    standsForOthers: true,
     readyAt: Math.min(run.readyAt, ...dropped.map(({ readyAt }) => readyAt)),
     expiresAt: Math.max(run.expiresAt, ...dropped.map(({ expiresAt }) => expiresAt)),
   }));

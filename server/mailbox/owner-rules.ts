@@ -74,6 +74,7 @@ export function cancel(sender: string): Step {
     if (run.state === "acked") return new Refusal("TOO_LATE", "its recipient has confirmed the message");
     if (run.state === "replaced") return new Refusal("TOO_LATE", "another message of its record stands for it");
     if (run.state === "deleted") return run;
+    if (run.standsForOthers) return new Refusal("TOO_LATE", "the message stands for other posts of its record");
     // An expired message is cancelled too, or a redrive could still deliver it.
     return end(run, "deleted", { kind: "cancelled", at: now, endpoint: sender }, settings);
   };

@@ -68,6 +68,8 @@ export interface Run {
   /** The deliveries that say nothing about the message, and so do not count toward its limit. */
   readonly excused: number;
   readonly failures: number;
+  /** Other posts of its record were replaced in its favour. */
+  readonly standsForOthers?: true;
   /** It is dead, and its group has gone on without it. */
   readonly isSkipped: boolean;
   /** The latest lease, kept after its end so that a late ack can be recognised. */

@@ -1,8 +1,8 @@
-import { BSON, type Document, Long, ObjectId } from "mongodb";
+import { BSON, DBRef, type Document, Long, ObjectId } from "mongodb";
 import type { PostOptions } from "../../../sdk/node.ts";
 import { attempt } from "../../base/refusal.ts";
 import { hashOf } from "../../mailbox/fingerprint.ts";
-import { limits } from "../../mailbox/limits.ts";
+import { checkLimit, limits } from "../../mailbox/limits.ts";
 
 export interface Shape {
   readonly changedFields?: boolean;
@@ -28,10 +28,10 @@ export interface ChangeMessage {
 export function toChangeMessage({ identity, content, ...change }: Change, shape: Shape): ChangeMessage {
   const { operation, database, collection } = change;
   const record = recordOf(`${database}.${collection}`, change.id);
-  let body = toJson({ ...change, ...content });
-  if (Buffer.byteLength(body) > limits.messageBytes) {
-    console.error(`${JSON.stringify(record)} is too large for a message, and is reported without its content.`);
-    body = toJson({ ...change, tooLarge: true });
+  let body = attempt(() => checkSize(toJson({ ...change, ...content })));
+  if (body instanceof Error) {
+    console.error(`${JSON.stringify(record)} is reported without its content: ${body.message}`);
+    body = toJson({ ...change, omitted: body.message });
   }
   const options = {
     key: `capture:${hashOf(identity)}`,
@@ -46,6 +46,11 @@ export function toChangeMessage({ identity, content, ...change }: Change, shape:
   return { body, options };
 }
 
+function checkSize(body: string): string {
+  checkLimit("bytes in the change", Buffer.byteLength(body), "messageBytes");
+  return body;
+}
+
 /** Extended JSON in its plain form, which by itself would round the integers that a double cannot hold. */
 export function toJson(value: unknown): string {
   return BSON.EJSON.stringify(withExactLongs(value));
@@ -53,6 +58,8 @@ export function toJson(value: unknown): string {
 
 function withExactLongs(value: unknown): unknown {
   if (value instanceof Long && value._bsontype === "Long") return { $numberLong: value.toString() };
+  if (value instanceof Date && Number.isNaN(value.getTime())) throw new Error("a date is beyond JavaScript's range");
+  if (value instanceof DBRef) return withExactLongs(value.toJSON());
   if (Array.isArray(value)) return value.map(withExactLongs);
   if (!value || Object.getPrototypeOf(value) !== Object.prototype) return value;
   return Object.fromEntries(Object.entries(value).map(([field, each]) => [field, withExactLongs(each)]));

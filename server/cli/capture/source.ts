@@ -16,7 +16,7 @@ export async function openSource(collections: readonly string[]): Promise<Db> {
     readPreference: "primary",
     serverSelectionTimeoutMS: 10_000,
   } as const;
-  const client = attempt(() => new MongoClient(uri, { ...options, socketTimeoutMS: 120_000 }));
+  const client = attempt(() => new MongoClient(uri, { ...options, socketTimeoutMS: 120_000, bsonRegExp: true }));
   // The driver's text can quote the URI, password and all.
   if (client instanceof Error)
     throw new Error(`MESSAGEBOX_CAPTURE_URI is not valid: ${client.message.replaceAll(uri, "…")}`);

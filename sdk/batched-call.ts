@@ -1,13 +1,8 @@
 import type { DescMessage, DescMethodUnary, MessageInitShape } from "@bufbuild/protobuf";
-import { ConnectError } from "@connectrpc/connect";
 import { Batcher } from "./batcher.ts";
-import { fromWireError, isPassing, MessageboxError, toMessageboxError } from "./error.ts";
-import type { Error as WireError } from "./gen/messagebox/v1/error_pb.ts";
+import { isPassing, MessageboxError } from "./error.ts";
 import type { Rpc } from "./rpc.ts";
-
-interface ItemResult {
-  error?: WireError;
-}
+import { type ItemResult, tryBatch } from "./try-batch.ts";
 
 /** Few enough that a refusal of every item still carries each one's reason. */
 const maxItems = 500;
@@ -58,7 +53,9 @@ async function send<Result extends ItemResult>(
 ): Promise<(Result | MessageboxError)[]> {
   let outcomes: (Result | MessageboxError)[] = [];
   const attempt = async (): Promise<void> => {
-    const latest = await tryOnce<Result>(rpc, method, request, count);
+    const latest = await tryBatch<Result>(rpc, method, request, count).catch((error: MessageboxError) =>
+      new Array<MessageboxError>(count).fill(error),
+    );
     outcomes = latest.map((outcome, index) => {
       const earlier = outcomes[index];
       // Only a success is final: an item that was refused is sent again with the rest, and may then be stored.
@@ -70,27 +67,4 @@ async function send<Result extends ItemResult>(
   // When the retries run out, `outcomes` has each item's last error.
   await rpc.retry(attempt, undefined, giveUpAt).catch(() => {});
   return outcomes;
-}
-
-async function tryOnce<Result extends ItemResult>(
-  rpc: Rpc,
-  method: DescMethodUnary,
-  request: MessageInitShape<DescMessage>,
-  count: number,
-): Promise<(Result | MessageboxError)[]> {
-  let failure: MessageboxError | undefined;
-  const reply = await rpc.call(method, request).catch((error: unknown) => {
-    failure = toMessageboxError(error);
-    return failure.cause instanceof ConnectError ? failure.cause.findDetails(method.output)[0] : undefined;
-  });
-  const results = (reply as { results?: Result[] } | undefined)?.results;
-  if (results?.length !== count) {
-    return new Array(count).fill(failure ?? new MessageboxError("UNAVAILABLE", "the reply lacks results", true));
-  }
-  return results.map((result) => {
-    if (!result.error) return result;
-    const error = fromWireError(result.error);
-    // A long list of refusals comes without its texts.
-    return !result.error.message && error.reason === failure?.reason ? failure : error;
-  });
 }

@@ -5,6 +5,7 @@ import type { Link } from "./link.ts";
 import type { ConnectOptions } from "./rpc.ts";
 import { type WebProtocol, webLink } from "./web-link.ts";
 
+export { indexedDbStorage } from "./device/indexed-db-storage.ts";
 export * from "./public.ts";
 
 export interface LinkOptions {

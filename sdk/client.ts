@@ -11,12 +11,14 @@ import { MessageService, type PollResponse, type PostResult } from "./gen/messag
 import type { Link } from "./link.ts";
 import { type MessageInfo, toMessageInfo } from "./message-info.ts";
 import { type Destination, type Posted, type PostOptions, sizeOf, toNewMessage, toPosted } from "./new-message.ts";
-import { awaitResponse } from "./outcome.ts";
 import { paginate } from "./paginate.ts";
 import { randomId } from "./random-id.ts";
 import { Receipts } from "./receipts.ts";
+import { type Responder, toHandler } from "./responder.ts";
 import { type CallOptions, type ConnectOptions, Rpc, type ServiceClient } from "./rpc.ts";
+import { collectResponse, type RequestOptions, type ResponseOptions, sendRequest } from "./send-request.ts";
 import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
+import { streamIntake } from "./stream-intake.ts";
 import { type Handler, type SubscribeOptions, Subscription } from "./subscription.ts";
 import { type Ask, retryWaiting } from "./waiting-call.ts";
 
@@ -34,14 +36,6 @@ export interface PollOptions extends ReadOptions, CallOptions {
   /** First returns what `reader`, or else `owner`, already holds. */
   resume?: boolean;
 }
-
-export interface RequestOptions extends PostOptions, CallOptions {
-  /** Default: 30 seconds. It is also the deadline, unless `lifetime` gives one. */
-  wait?: Duration;
-}
-
-/** What it returns is the response, unless it has called `respond` or `refuse` itself. Throwing counts a failure. */
-export type Responder = (request: Delivery) => Body;
 
 const { method } = MessageService;
 
@@ -106,7 +100,8 @@ export class Messagebox {
   }
 
   subscribe(sources: Sources, handler: Handler, options: SubscribeOptions = {}): Subscription {
-    const subscription = new Subscription(this.#rpc, this.#receipts, sources, handler, options);
+    const intake = streamIntake(this.#rpc, this.#receipts, options.reader);
+    const subscription = new Subscription(intake, sources, handler, options);
     const forget = () => this.#subscriptions.delete(subscription);
     this.#subscriptions.add(subscription);
     subscription.closed.then(forget, forget);
@@ -114,28 +109,17 @@ export class Messagebox {
   }
 
   /** Resolves with the response, or throws a `RequestError` whose reason tells how the request went. */
-  async request(destination: string | { to: string }, body: Body, options: RequestOptions = {}): Promise<Content> {
-    const { wait = "30s", key = randomId() } = options;
-    const lifetime = options.lifetime ?? (toMs(wait) || undefined);
-    const message = toNewMessage(destination, body, { ...options, key, lifetime });
-    const ask = (waitMs: number, signal: AbortSignal) =>
-      this.#rpc.call(method.request, { message, wait: duration(waitMs) }, { signal, waitMs });
-    return awaitResponse(this.#rpc, toMs(wait), options.signal, ask);
+  request(destination: string | { to: string }, body: Body, options: RequestOptions = {}): Promise<Content> {
+    return sendRequest(this.#rpc, destination, body, options);
   }
 
   /** Collects the outcome of an earlier request, as `request` gives it. */
-  async getResponse(id: string, options: CallOptions & { wait?: Duration } = {}): Promise<Content> {
-    const ask = (waitMs: number, signal: AbortSignal) =>
-      this.#rpc.call(method.getResponse, { id, wait: duration(waitMs) }, { signal, waitMs });
-    return awaitResponse(this.#rpc, toMs(options.wait ?? 0), options.signal, ask);
+  getResponse(id: string, options: ResponseOptions = {}): Promise<Content> {
+    return collectResponse(this.#rpc, id, options);
   }
 
   respond(sources: Sources, responder: Responder, options?: SubscribeOptions): Subscription {
-    const handler: Handler = async (request) => {
-      const response = await responder(request);
-      if (request.isRequest && !request.settling) await request.respond(response);
-    };
-    return this.subscribe(sources, handler, options);
+    return this.subscribe(sources, toHandler(responder), options);
   }
 
   /** Stands for a delivery whose receipt you kept or passed on, so that it can be acked, released or answered. */

@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { type Body, Message, toWireContent } from "./content.ts";
 import { type Duration, duration } from "./duration.ts";
 import * as wire from "./gen/messagebox/v1/message_pb.ts";
-import type { Receipts } from "./receipts.ts";
+import type { ReceiptCalls } from "./receipts.ts";
 
 export interface ReleaseOptions {
   /** What went wrong. It counts a failure, and the message backs off. */
@@ -11,24 +11,43 @@ export interface ReleaseOptions {
   delay?: Duration;
 }
 
-/** A message under a lease. Each verb resolves once the server has stored its effect. */
+/** A message under a lease. Each verb resolves once its effect is stored: by the server, or in a device's queue. */
 export class Delivery extends Message {
   /** Empty if the mailbox acks on read, and then `ack` has nothing to do. */
   readonly receipt: string;
   /** 1 for the first delivery. */
   readonly attempt: number;
-  readonly #receipts: Receipts;
+  readonly #receipts: ReceiptCalls;
   #settling: Promise<unknown> | undefined;
   #isGivenBack = false;
+  /** Made on demand, since one for each message would cost more than the message. */
+  #loss: AbortController | undefined;
 
   constructor(
-    receipts: Receipts,
+    receipts: ReceiptCalls,
     { message, receipt, attempt }: Pick<wire.Delivery, "message" | "receipt" | "attempt">,
   ) {
     super(message ?? create(wire.MessageSchema));
     this.receipt = receipt;
     this.attempt = attempt;
     this.#receipts = receipts;
+  }
+
+  /** In a subscription, fires when the lease is lost, and another reader may therefore have the message. */
+  get signal(): AbortSignal {
+    this.#loss ??= new AbortController();
+    return this.#loss.signal;
+  }
+
+  /** Whether `signal` has fired. */
+  get isLost(): boolean {
+    return this.#loss?.signal.aborted === true;
+  }
+
+  /** Fires `signal`. */
+  lose(reason: unknown): void {
+    this.#loss ??= new AbortController();
+    this.#loss.abort(reason);
   }
 
   /** The latest call that ends the lease, unless it has failed. */

@@ -1,8 +1,11 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { ErrorReason, ErrorSchema, type Error as WireError } from "./gen/messagebox/v1/error_pb.ts";
 
-/** The server's reasons, the ways in which a request goes without a response, and a call that its caller ended. */
-export type Reason = keyof typeof ErrorReason | "REFUSED" | "NOT_PICKED_UP" | "UNANSWERED" | "PENDING" | "CANCELLED";
+type RequestReason = "REFUSED" | "NOT_PICKED_UP" | "UNANSWERED" | "PENDING";
+type DeviceReason = "STORAGE_FULL" | "STORAGE_FAILED" | "OTHER_IDENTITY" | "UNSUPPORTED";
+
+/** The server's reasons, and the SDK's own. */
+export type Reason = keyof typeof ErrorReason | RequestReason | DeviceReason | "LEASE_LOST" | "CANCELLED";
 
 /** Every failure of a call. */
 export class MessageboxError extends Error {
@@ -13,6 +16,8 @@ export class MessageboxError extends Error {
 
   constructor(reason: Reason, message: string, retryable = false, cause?: unknown) {
     super(message, cause === undefined ? undefined : { cause });
+    // Browsers before Chromium 93 ignore that option.
+    if (cause !== undefined && this.cause === undefined) this.cause = cause;
     this.reason = reason;
     this.retryable = retryable;
   }
@@ -64,6 +69,10 @@ export function toMessageboxError(thrown: unknown): MessageboxError {
 /** Whether the SDK retries it by itself. A full mailbox may stay full for long, so its caller decides. */
 export function isPassing(error: unknown): boolean {
   return error instanceof MessageboxError && (error.reason === "UNAVAILABLE" || error.reason === "OVERLOADED");
+}
+
+export function hasReason(error: unknown, reason: Reason): boolean {
+  return error instanceof MessageboxError && error.reason === reason;
 }
 
 export function invalidArgument(message: string): MessageboxError {

@@ -6,6 +6,7 @@ import type { Link } from "./link.ts";
 import type { ConnectOptions } from "./rpc.ts";
 import { type WebProtocol, webLink } from "./web-link.ts";
 
+export { fileStorage } from "./node/file-storage.ts";
 export * from "./public.ts";
 
 export interface LinkOptions {

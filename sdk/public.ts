@@ -1,6 +1,14 @@
-export type { Messagebox, PollOptions, RequestOptions, Responder } from "./client.ts";
+export type { Messagebox, PollOptions } from "./client.ts";
 export { type Body, Content, Message } from "./content.ts";
 export type { Delivery, ReleaseOptions } from "./delivery.ts";
+export type { LinkState } from "./device/connection.ts";
+export type { Device, SyncOptions } from "./device/device.ts";
+export type { DeviceSubscribeOptions } from "./device/inbox.ts";
+export { type DeviceOptions, openDevice } from "./device/open-device.ts";
+export type { Queued } from "./device/outbox.ts";
+export type { Parked } from "./device/parking.ts";
+export type { DeviceStatus } from "./device/status.ts";
+export type { DeviceStorage, Tenancy } from "./device/storage.ts";
 export { type Duration, duration } from "./duration.ts";
 export { type EnrollOptions, newKey } from "./enrollment.ts";
 export { MessageboxError, type Reason, RequestError } from "./error.ts";
@@ -35,6 +43,8 @@ export { MessageService, Outcome } from "./gen/messagebox/v1/message_service_pb.
 export type { MessageInfo } from "./message-info.ts";
 export type { Destination, Posted, PostOptions } from "./new-message.ts";
 export { paginate } from "./paginate.ts";
+export type { Responder } from "./responder.ts";
 export type { ConnectOptions, ServiceClient } from "./rpc.ts";
+export type { RequestOptions } from "./send-request.ts";
 export { feed, type Sources } from "./sources.ts";
 export type { Handler, SubscribeOptions, Subscription } from "./subscription.ts";

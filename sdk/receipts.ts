@@ -11,8 +11,19 @@ import type { Rpc } from "./rpc.ts";
 
 const { method } = MessageService;
 
-/** The calls that take a receipt. Those without options travel in batches. */
-export class Receipts {
+export type Answer = MessageInitShape<typeof RespondRequestSchema>["answer"];
+type HowReleased = Pick<MessageInitShape<typeof ReleaseRequestSchema>, "error" | "delay" | "reject">;
+
+/** The calls that take a receipt. */
+export interface ReceiptCalls {
+  ack(receipt: string): Promise<unknown>;
+  release(receipt: string, how: HowReleased): Promise<unknown>;
+  extend(receipt: string, lease: Duration | undefined): Promise<unknown>;
+  respond(receipt: string, answer: Answer): Promise<unknown>;
+}
+
+/** Makes them at once. Those without options travel in batches. */
+export class Receipts implements ReceiptCalls {
   readonly #rpc: Rpc;
   readonly #acks: BatchedCall<string, ItemResult>;
   readonly #releases: BatchedCall<string, ItemResult>;
@@ -29,10 +40,7 @@ export class Receipts {
     return this.#acks.add(receipt);
   }
 
-  release(
-    receipt: string,
-    how: Pick<MessageInitShape<typeof ReleaseRequestSchema>, "error" | "delay" | "reject">,
-  ): Promise<unknown> {
+  release(receipt: string, how: HowReleased): Promise<unknown> {
     const { error, delay, reject } = how;
     if (!error && !delay && !reject) return this.#releases.add(receipt);
     return this.#rpc.retry(() => this.#rpc.call(method.release, { receipts: [receipt], error, delay, reject }));
@@ -43,7 +51,7 @@ export class Receipts {
     return this.#rpc.retry(() => this.#rpc.call(method.extend, { receipts: [receipt], lease: duration(lease) }));
   }
 
-  respond(receipt: string, answer: MessageInitShape<typeof RespondRequestSchema>["answer"]): Promise<unknown> {
+  respond(receipt: string, answer: Answer): Promise<unknown> {
     return this.#rpc.retry(() => this.#rpc.call(method.respond, { receipt, answer }));
   }
 

@@ -11,7 +11,7 @@ import {
 import { backOff } from "./backoff.ts";
 import { type Duration, toMs } from "./duration.ts";
 import { cancelled, invalidArgument, isPassing, MessageboxError, toMessageboxError } from "./error.ts";
-import type { Link } from "./link.ts";
+import type { Link, Pace } from "./link.ts";
 
 export interface ConnectOptions {
   /** Such as `http://127.0.0.1:8471`. */
@@ -64,14 +64,13 @@ export class Rpc {
   async call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
-    { signal, waitMs = 0 }: CallOptions & { waitMs?: number } = {},
+    { signal, waitMs = 0, arrival }: CallOptions & Pace = {},
   ): Promise<MessageShape<Out>> {
-    if (this.#isClosed) throw cancelled();
+    if (this.#isClosed || signal?.aborted) throw cancelled(signal?.reason);
     const timeoutMs = Number.isFinite(waitMs) ? waitMs + attemptTimeoutMs : undefined;
     const headers = this.#headers;
     try {
-      signal?.throwIfAborted();
-      const call = { headers, signal, timeoutMs };
+      const call = { headers, signal, timeoutMs, waitMs, arrival };
       return (await this.#link.unary(method, create(method.input, request), call)) as MessageShape<Out>;
     } catch (error) {
       throw signal?.aborted ? cancelled(signal.reason) : await this.#explain(error, method, headers);
@@ -82,15 +81,22 @@ export class Rpc {
     method: DescMethodServerStreaming<In, Out>,
     request: MessageInitShape<In>,
     signal: AbortSignal,
+    pace?: Pace,
   ): AsyncGenerator<MessageShape<Out>> {
     const headers = this.#headers;
     try {
-      yield* this.#link.stream(method, create(method.input, request), { headers, signal }) as AsyncIterable<
+      yield* this.#link.stream(method, create(method.input, request), { headers, signal, ...pace }) as AsyncIterable<
         MessageShape<Out>
       >;
     } catch (error) {
       throw await this.#explain(error, method, headers);
     }
+  }
+
+  /** For a key that the server knows already. */
+  useKey(key: string): void {
+    const authorization = toAuthorization(key);
+    if (authorization !== this.#headers.authorization) this.#headers = { ...this.#headers, authorization };
   }
 
   /**
@@ -184,7 +190,7 @@ export class Rpc {
   }
 }
 
-function toAuthorization(key: string | undefined): string {
+export function toAuthorization(key: string | undefined): string {
   if (!/^\s*[!-~]+\s*$/.test(key ?? "")) throw invalidArgument("key is missing, or has characters that no key has");
   return `Bearer ${key?.trim()}`;
 }

@@ -1,14 +1,11 @@
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
 import { cancelled, invalidArgument, type MessageboxError } from "./error.ts";
-import { type FrameSource, framesOf } from "./frames.ts";
-import type * as wire from "./gen/messagebox/v1/message_pb.ts";
-import { MessageService, type SubscribeResponse } from "./gen/messagebox/v1/message_service_pb.ts";
-import { type Kept, LeaseKeeper } from "./lease-keeper.ts";
-import { randomId } from "./random-id.ts";
-import type { Receipts } from "./receipts.ts";
-import type { Rpc } from "./rpc.ts";
+import type { Demand, Frame, Intake } from "./intake.ts";
+import { leaseNow } from "./lease-clock.ts";
+import { type Kept, LeaseKeeper, readClocks } from "./lease-keeper.ts";
 import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
+import { takeWhere } from "./take-where.ts";
 import { Turns } from "./turns.ts";
 
 /** Returning acks the message and throwing counts a failure, unless the handler has settled it itself. */
@@ -41,36 +38,30 @@ export class Subscription {
   /** Resolves after `stop`, and rejects if the server ends the subscription for good, as for a revoked key. */
   readonly closed: Promise<void>;
 
-  readonly #rpc: Rpc;
-  readonly #receipts: Receipts;
+  readonly #intake: Intake;
   readonly #handler: Handler;
   readonly #concurrency: number;
   readonly #onError: (error: unknown, delivery?: Delivery) => void;
   readonly #leases: LeaseKeeper;
-  readonly #reader: string;
-  readonly #isReaderKept: boolean;
   readonly #stopping = new AbortController();
   readonly #waiting: Kept[] = [];
   readonly #turns = new Turns();
   #running = 0;
   /** Waiting, running, or being acked. */
   #unfinished = 0;
-  #onIdle: (() => void) | undefined;
+  #awaited: { count: number; resolve(): void } | undefined;
   #isConnected = false;
 
-  constructor(rpc: Rpc, receipts: Receipts, sources: Sources, handler: Handler, options: SubscribeOptions) {
+  constructor(intake: Intake, sources: Sources, handler: Handler, options: SubscribeOptions) {
     const { concurrency = 16, maxUnacked = Math.min(2 * concurrency, 10_000), heartbeat = "30s" } = options;
     if (![concurrency, maxUnacked].every((count) => Number.isInteger(count) && count >= 1)) {
       throw invalidArgument("concurrency and maxUnacked must be whole numbers of at least 1");
     }
-    this.#rpc = rpc;
-    this.#receipts = receipts;
+    this.#intake = intake;
     this.#handler = handler;
     this.#concurrency = concurrency;
     this.#onError = options.onError ?? ((error) => console.error("Messagebox subscription:", error));
     this.#leases = new LeaseKeeper(toMs(options.renewFor ?? "1h"));
-    this.#reader = options.reader || randomId();
-    this.#isReaderKept = Boolean(options.reader);
 
     const request = {
       ...toMailboxes(sources),
@@ -79,14 +70,14 @@ export class Subscription {
       lease: duration(options.lease),
       heartbeat: duration(heartbeat),
       owner: options.owner,
-      reader: this.#reader,
+      reader: intake.reader,
       resume: true,
     };
     let onReady = (): void => {};
     const accepted = new Promise<void>((resolve) => {
       onReady = resolve;
     });
-    this.closed = this.#run(request, toMs(heartbeat), ({ expiredWhileAway }) => {
+    this.closed = this.#run({ request, heartbeatMs: toMs(heartbeat), maxUnacked }, ({ expiredWhileAway }) => {
       onReady();
       if (expiredWhileAway > 0) options.onExpired?.(expiredWhileAway);
     });
@@ -106,49 +97,55 @@ export class Subscription {
   }
 
   async #run(
-    request: ReturnType<FrameSource["request"]>,
-    heartbeatMs: number,
-    onFrame: (frame: SubscribeResponse) => void,
+    asked: Pick<Demand, "request" | "heartbeatMs" | "maxUnacked">,
+    onFrame: (frame: Frame) => void,
   ): Promise<void> {
     // A new connection resumes every live lease, including those that are being handled here.
     let known = new Set<string>();
-    const source = {
-      heartbeatMs,
+    const demand: Demand = {
+      ...asked,
       onOutage: this.#onError,
-      request: () => {
+      onResume: () => {
         known = this.#leases.receipts();
-        return request;
+      },
+      held: () => this.#leases.receipts(),
+      room: async (atLeast) => {
+        await this.#unfinishedAtMost(asked.maxUnacked - atLeast);
+        return asked.maxUnacked - this.#unfinished;
       },
     };
     const { signal } = this.#stopping;
     signal.addEventListener("abort", () => this.#release(this.#takeUnstarted()));
     try {
-      for await (const frame of framesOf(this.#rpc, source, signal)) {
+      for await (const frame of this.#intake.frames(demand, signal)) {
         this.#isConnected = true;
-        this.#accept(frame.deliveries.filter(({ receipt }) => !known.has(receipt)));
+        this.#accept(frame, known);
         onFrame(frame);
       }
     } finally {
       // When the server has ended it, the leases may be a newer stream's, so they are left alone.
       if (!signal.aborted) for (const kept of this.#takeUnstarted()) this.#finish(kept);
-      if (this.#unfinished > 0) {
-        await new Promise<void>((resolve) => {
-          this.#onIdle = resolve;
-        });
-      }
+      await this.#unfinishedAtMost(0);
       this.#leases.stop();
     }
-    // This frees what was still on the wire. A kept reader id may be a successor's by now, and resumes it anyway.
-    if (this.#isConnected && !this.#isReaderKept) {
-      await this.#rpc.call(MessageService.method.release, { reader: this.#reader }).catch(this.#onError);
+    if (this.#isConnected) await this.#intake.letGo().catch(this.#onError);
+  }
+
+  async #unfinishedAtMost(count: number): Promise<void> {
+    if (this.#unfinished > count) {
+      await new Promise<void>((resolve) => {
+        this.#awaited = { count, resolve };
+      });
     }
   }
 
-  #accept(frame: readonly wire.Delivery[]): void {
-    const now = performance.now();
-    this.#unfinished += frame.length;
-    for (const each of frame) {
-      const kept = this.#leases.keep(new Delivery(this.#receipts, each), each, now);
+  #accept({ deliveries, sentAfter }: Frame, known: ReadonlySet<string>): void {
+    const now = readClocks();
+    for (const each of deliveries) {
+      if (known.has(each.receipt)) continue;
+      this.#unfinished += 1;
+      const ageMs = sentAfter ? Math.max(now.lease - sentAfter(each), 0) : 0;
+      const kept = this.#leases.keep(new Delivery(this.#intake.callsFor(each), each), each, now, ageMs);
       const place = this.#turns.admit(kept);
       if (place === "first") this.#waiting.push(kept);
       else if (place === "late") this.#release([kept]);
@@ -173,12 +170,10 @@ export class Subscription {
   async #handle(kept: Kept): Promise<void> {
     const { delivery } = kept;
     let failure: { error: unknown } | undefined;
-    let hasStarted = false;
     this.#running += 1;
     try {
-      // After an outage another reader may have the message, and only the server knows.
-      await (kept.ackFirst ? delivery.ack() : performance.now() >= kept.endsAt && delivery.extend());
-      hasStarted = true;
+      await (kept.ackFirst ? delivery.ack() : leaseNow() >= kept.endsAt && this.#leases.confirm(kept));
+      kept.isRunning = true;
       await this.#handler(delivery);
     } catch (error) {
       failure = { error: error ?? "failed" };
@@ -190,7 +185,9 @@ export class Subscription {
     const overtaken = isHandled ? undefined : this.#turns.break(kept);
     this.#startHandlers();
     try {
-      if (hasStarted) await (delivery.settling ?? (failure ? delivery.release(failure) : delivery.ack()));
+      // A handler that gave up because its lease was lost has met a bad signal, which is no failure.
+      const how = delivery.isLost ? undefined : failure;
+      if (kept.isRunning) await (delivery.settling ?? (failure ? delivery.release(how) : delivery.ack()));
     } catch (error) {
       failure ??= { error };
     }
@@ -200,7 +197,9 @@ export class Subscription {
   }
 
   #takeUnstarted(): Kept[] {
-    return [...this.#waiting.splice(0), ...this.#turns.takeAll()];
+    // What a poll has acked on read cannot be given back, so it stays to be handled.
+    const isReturnable = ({ delivery }: Kept): boolean => delivery.receipt !== "";
+    return [...takeWhere(this.#waiting, isReturnable), ...this.#turns.takeAll(isReturnable)];
   }
 
   #release(unstarted: readonly Kept[]): void {
@@ -215,6 +214,6 @@ export class Subscription {
 
   #finish(kept: Kept): void {
     this.#leases.drop(kept);
-    if (--this.#unfinished === 0) this.#onIdle?.();
+    if (--this.#unfinished === this.#awaited?.count) this.#awaited.resolve();
   }
 }

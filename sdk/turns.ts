@@ -1,4 +1,5 @@
 import type { Kept } from "./lease-keeper.ts";
+import { takeWhere } from "./take-where.ts";
 
 /** More than can have deliveries on their way at once. */
 const maxBroken = 10_000;
@@ -39,7 +40,7 @@ export class Turns {
     return behind;
   }
 
-  takeAll(): Kept[] {
-    return [...this.#behind.values()].flatMap((behind) => behind.splice(0));
+  takeAll(isTaken: (kept: Kept) => boolean): Kept[] {
+    return [...this.#behind.values()].flatMap((behind) => takeWhere(behind, isTaken));
   }
 }

@@ -1,0 +1,50 @@
+/** The slowest link that is waited for, 16 kbit/s, in bytes a millisecond. */
+const slowestRate = 2;
+/** A transfer above this is too dear to start again on a mere hint. */
+const largeBytes = 128 * 1024;
+const quietMs = 2000;
+
+/** One HTTP call, which is given up when it has been silent for too long. Slowness alone never ends it. */
+export class Exchange {
+  readonly #controller = new AbortController();
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #heardAt = 0;
+  #patienceMs = 0;
+  #unseenBytes = 0;
+  /** Why it was given up. */
+  failure: string | undefined;
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Starts the silence anew. `unseenBytes` are on their way where fetch does not show their progress. */
+  waitFor(patienceMs: number, unseenBytes = 0): void {
+    this.#heardAt = performance.now();
+    this.#patienceMs = patienceMs;
+    this.#unseenBytes = 0;
+    this.expect(unseenBytes);
+  }
+
+  expect(unseenBytes: number): void {
+    if (this.signal.aborted) return;
+    this.#unseenBytes = Math.max(this.#unseenBytes, unseenBytes);
+    const limitMs = Math.round(this.#patienceMs + this.#unseenBytes / slowestRate);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(
+      () => this.end(`no answer for ${limitMs} ms`),
+      this.#heardAt + limitMs - performance.now(),
+    );
+  }
+
+  /** For a change of network, after which a quiet connection is most likely dead. */
+  endIfQuiet(): void {
+    if (this.#unseenBytes < largeBytes && performance.now() - this.#heardAt > quietMs) this.end("connecting anew");
+  }
+
+  end(failure?: string): void {
+    this.failure ??= failure;
+    clearTimeout(this.#timer);
+    this.#controller.abort();
+  }
+}

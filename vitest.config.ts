@@ -10,6 +10,7 @@ export default defineConfig({
     projects: [
       { extends: true, test: { name: "service", include: ["test/*.test.ts"] } },
       { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
+      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
     ],
   },
 });

@@ -21,13 +21,18 @@ export class Acceptances {
     return accepted;
   }
 
-  announce(id: string, outcome: Posted | MessageboxError): void {
+  /** Other tabs hear first, in case this one dies. Its own promise waits for `record`, so that the status agrees. */
+  async announce(id: string, outcome: Posted | MessageboxError, record?: () => Promise<void>): Promise<void> {
     const verdict: Verdict =
       outcome instanceof MessageboxError
         ? { id, reason: outcome.reason, message: outcome.message }
         : { id, posted: outcome };
     this.#store.tell({ verdict });
-    this.settle(verdict);
+    try {
+      await record?.();
+    } finally {
+      this.settle(verdict);
+    }
   }
 
   settle(verdict: Verdict): void {

@@ -80,7 +80,7 @@ export class Answers {
 
   async drain(closed: AbortSignal): Promise<boolean> {
     const { store, shelves, connection } = this.#parts;
-    if (this.waiting.length === 0) return true;
+    if (shelves.on("answers").size === 0) return true;
     await connection.check();
     const putOff = new Set<string>();
     const drain = async (): Promise<void> => {

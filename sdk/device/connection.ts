@@ -1,11 +1,11 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { backOff } from "../backoff.ts";
 import { hasReason, isPassing, MessageboxError } from "../error.ts";
-import { AdminService, type GetSettingsResponse } from "../gen/messagebox/v1/admin_service_pb.ts";
-import { EndpointService } from "../gen/messagebox/v1/endpoint_service_pb.ts";
 import { leaseNow } from "../lease-clock.ts";
 import { Rpc } from "../rpc.ts";
 import { FetchLink } from "./fetch-link.ts";
+import { AdminService, type GetSettingsResponse } from "./gen/messagebox/v1/admin_service_pb.ts";
+import { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 import type { Identity } from "./identity.ts";
 import type { ServerClock } from "./server-clock.ts";
 

@@ -1,6 +1,5 @@
 import type { Body, Content } from "../content.ts";
-import { cancelled, hasReason, isPassing } from "../error.ts";
-import { EndpointService } from "../gen/messagebox/v1/endpoint_service_pb.ts";
+import { cancelled, isPassing } from "../error.ts";
 import type { Destination, PostOptions } from "../new-message.ts";
 import { Receipts } from "../receipts.ts";
 import { type Responder, toHandler } from "../responder.ts";
@@ -11,6 +10,7 @@ import type { Handler, Subscription } from "../subscription.ts";
 import { Acceptances, type Verdict } from "./acceptances.ts";
 import { Answers } from "./answers.ts";
 import type { FirstTries } from "./first-tries.ts";
+import { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 import { type DeviceSubscribeOptions, Inbox } from "./inbox.ts";
 import { Outbox, type Queued, type QueueLimits } from "./outbox.ts";
 import { find, listParked, type Parked, type ParkedOptions, resend } from "./parking.ts";
@@ -43,7 +43,7 @@ export class Device {
   #closing: Promise<void> | undefined;
 
   constructor(parts: Parts, tries: FirstTries, limits: QueueLimits) {
-    const { store, shelves, connection } = parts;
+    const { store, shelves, connection, onError } = parts;
     this.#parts = parts;
     this.endpoint = connection.rpc.clientOf(EndpointService);
     this.#board = new StatusBoard(parts);
@@ -52,9 +52,8 @@ export class Device {
     const receipts = new Receipts(connection.rpc);
     const answers = new Answers(parts, receipts);
     const sender = new PostSender(parts, this.#acceptances, tries);
-    const report = (error: unknown): void => this.#report(error);
-    const answerPump = new Pump(connection, (closed) => answers.drain(closed), report);
-    const postPump = new Pump(connection, (closed) => sender.drain(closed), report);
+    const answerPump = new Pump(connection, (closed) => answers.drain(closed), onError);
+    const postPump = new Pump(connection, (closed) => sender.drain(closed), onError);
     this.#pumps = [answerPump, postPump];
     this.#inbox = new Inbox(parts, receipts, answers, () => answerPump.tryNow());
 
@@ -147,8 +146,7 @@ export class Device {
     await this.#flush();
     if (sources === undefined || !handler || this.status.link !== "online" || options.signal?.aborted)
       return this.status;
-    const onError = options.onError ?? ((error: unknown) => this.#report(error));
-    const round = this.#inbox.subscribe(sources, handler, { ...options, onError }, true);
+    const round = this.#inbox.subscribe(sources, handler, options, true);
     const stop = (): void => void round.stop();
     options.signal?.addEventListener("abort", stop);
     try {
@@ -175,10 +173,12 @@ export class Device {
       connection.rpc.close();
       return Promise.all(this.#pumps.map((pump) => pump.close()));
     };
+    const stopping = this.#inbox.stop();
+    // Until they end, handlers may post, and their leases are renewed.
+    await this.#inbox.handled();
     const isDown = connection.state === "offline" || connection.state === "revoked";
     const grace = setTimeout(hangUp, isDown ? 0 : closeGraceMs);
-    // Handlers may still post.
-    await this.#inbox.stop();
+    await stopping;
     this.#isClosed = true;
     await this.#outbox.flushed();
     if (this.status.unsent > 0 && !isDown) await this.#flush();
@@ -210,13 +210,6 @@ export class Device {
         this.#outbox.catchUp();
         if (this.status.unsent > 0) this.#kick();
       })
-      .catch((error: unknown) => this.#report(error));
-  }
-
-  /** The link's troubles are in the status. */
-  #report(error: unknown): void {
-    const isInStatus =
-      isPassing(error) || error === this.#parts.connection.error || hasReason(error, "UNAUTHENTICATED");
-    if (!isInStatus && !hasReason(error, "CANCELLED")) this.#parts.onError(error);
+      .catch(this.#parts.onError);
   }
 }

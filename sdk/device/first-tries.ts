@@ -14,6 +14,7 @@ export class FirstTries {
   readonly #parts: Parts;
   #times = new Map<string, number>();
   #doubtedUpTo = "";
+  #isLoaded = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -26,16 +27,19 @@ export class FirstTries {
     await store.exclusively("posts", async () => (await store.read(key)) ?? this.save());
   }
 
+  /** Before each drain, since another tab may have sent the last. */
   async load(): Promise<void> {
     const { store, shelves } = this.#parts;
+    if (this.#isLoaded && !store.isShared) return;
     const stored = await store.read<StoredTries>(key);
+    this.#isLoaded = true;
     this.#times = new Map(Object.entries(stored?.times ?? {}));
     this.#doubtedUpTo = stored ? (stored.doubtedUpTo ?? "") : ([...shelves.on("posts").keys()].pop() ?? "");
   }
 
   /** Undefined if the entry has surely never been stored. */
-  of(id: string, madeAt: number): number | undefined {
-    return this.#times.get(id) ?? (id <= this.#doubtedUpTo ? madeAt : undefined);
+  of(id: string, madeAfter: number): number | undefined {
+    return this.#times.get(id) ?? (id <= this.#doubtedUpTo ? madeAfter : undefined);
   }
 
   mark(id: string, time: number): void {

@@ -1,5 +1,5 @@
 import { newKey } from "../enrollment.ts";
-import { invalidArgument, MessageboxError } from "../error.ts";
+import { hasReason, invalidArgument, MessageboxError } from "../error.ts";
 import { randomId } from "../random-id.ts";
 import { shortHash } from "./short-hash.ts";
 import { parse, type Store } from "./store.ts";
@@ -84,9 +84,15 @@ export class Identity {
   async confirm(name: string, endpoint: string): Promise<void> {
     const owner = this.#owner;
     if (endpointOf(this.#stored, owner) === endpoint && this.name === name) return;
-    await this.#update((stored) => {
+    const change = (stored: StoredIdentity): void => {
       setEndpoint(stored, owner, endpoint);
       if (stored.key === this.#key) stored.name = name;
+    };
+    // A full storage must still drain, and the next start confirms it again.
+    await this.#update(change).catch((error: unknown) => {
+      if (!hasReason(error, "STORAGE_FULL")) throw error;
+      change(this.#stored);
+      this.#adopt(this.#stored);
     });
   }
 
@@ -138,15 +144,19 @@ export class Identity {
           throw error;
         });
       }
-      this.#stored = stored;
-      this.#owner = shortHash(this.#key ?? "");
-      const own = endpointOf(stored, this.#owner);
-      const former = stored.endpoints.filter(([, endpoint]) => endpoint === own).map(([owner]) => owner);
-      this.#ownOwners = new Set([this.#owner, ...former]);
+      this.#adopt(stored);
     };
     const updating = this.#updating.then(() => this.#store.exclusively("identity", update));
     this.#updating = updating.catch(() => {});
     return updating;
+  }
+
+  #adopt(stored: StoredIdentity): void {
+    this.#stored = stored;
+    this.#owner = shortHash(this.#key ?? "");
+    const own = endpointOf(stored, this.#owner);
+    const former = stored.endpoints.filter(([, endpoint]) => endpoint === own).map(([owner]) => owner);
+    this.#ownOwners = new Set([this.#owner, ...former]);
   }
 }
 

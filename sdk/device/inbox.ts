@@ -37,7 +37,7 @@ export class Inbox {
 
   /** With `isOnce` it ends by itself when nothing more is waiting, or at the first failure. */
   subscribe(sources: Sources, handler: Handler, options: DeviceSubscribeOptions, isOnce = false): Subscription {
-    const { store, shelves, identity, connection, onError } = this.#parts;
+    const { store, shelves, identity, connection } = this.#parts;
     const { topics, feed } = toMailboxes(sources);
     // The server allows a device one stream on its feed, whatever else that stream reads.
     const name = feed ? "feed" : shortHash(topics.sort().join("\n"));
@@ -62,8 +62,8 @@ export class Inbox {
         }
       },
     };
-    const { concurrency = 16, maxUnacked = concurrency } = options;
-    const settings = { onError, ...options, concurrency, maxUnacked, heartbeat: connection.heartbeatMs };
+    const { concurrency = 16, maxUnacked = concurrency, onError = parts.onError } = options;
+    const settings = { ...options, onError, concurrency, maxUnacked, heartbeat: connection.heartbeatMs };
     const subscription = new Subscription(intake, sources, (delivery) => this.#handleOnce(delivery, handler), settings);
     const forget = (): void => {
       this.#open.delete(name);
@@ -78,11 +78,18 @@ export class Inbox {
     await Promise.all([...this.#open.values()].map((subscription) => subscription.stop()));
   }
 
+  /** Resolves once the handlers that are running now have ended. */
+  async handled(): Promise<void> {
+    await Promise.all(this.#running.values());
+  }
+
   /** A message can return under a new lease while its handler is still at work. */
   #handleOnce(delivery: Delivery, handler: Handler): Promise<void> {
     const { id } = delivery;
     const handling = this.#handleAfter(this.#running.get(id), delivery, handler);
-    const over: Promise<unknown> = handling.catch(() => {}).then(() => this.#running.get(id) === over && this.#running.delete(id));
+    const over: Promise<unknown> = handling
+      .catch(() => {})
+      .then(() => this.#running.get(id) === over && this.#running.delete(id));
     this.#running.set(id, over);
     return handling;
   }

@@ -1,5 +1,5 @@
 import { type Duration, toMs } from "../duration.ts";
-import { invalidArgument } from "../error.ts";
+import { hasReason, invalidArgument, isPassing } from "../error.ts";
 import { toAuthorization } from "../rpc.ts";
 import { Connection } from "./connection.ts";
 import { Device } from "./device.ts";
@@ -68,7 +68,11 @@ export async function openDevice(options: DeviceOptions): Promise<Device> {
       if (!enrollmentCode) throw invalidArgument(`the storage holds ${held}; give an enrollmentCode or a key`);
       await connection.enroll(enrollmentCode, name);
     }
-    const parts = { store, shelves, identity, clock, connection, onError };
+    const report = (error: unknown): void => {
+      const isInStatus = isPassing(error) || hasReason(error, "UNAUTHENTICATED") || error === connection.error;
+      if (!isInStatus && !hasReason(error, "CANCELLED")) onError(error);
+    };
+    const parts = { store, shelves, identity, clock, connection, onError: report };
     const tries = new FirstTries(parts);
     await Promise.all([shelves.list(), clock.load()]);
     await tries.create();

@@ -88,7 +88,7 @@ export class PostSender {
         return [];
       }
       const ageMs = Math.min(clock.ageOf(entry.made), maxQueuedMs);
-      const firstTry = entry.firstTry ?? this.#tries.of(slot.id, clock.earliestNow() - ageMs);
+      const firstTry = entry.firstTry ?? this.#tries.of(slot.id, entry.made.earliest ?? 0);
       if (ageMs >= minQueuedMs) message.queuedFor = duration(ageMs);
       if (firstTry !== undefined) message.firstTryTime = timestampFromMs(firstTry);
       return { slot, entry, message, firstTry };
@@ -156,7 +156,7 @@ export class PostSender {
       } else {
         if (!outcome.id) return false;
         const posted = toPosted(outcome, { key: entry.hasOwnKey ? message.key : "" });
-        await this.#parts.shelves.remove(slot).finally(() => this.#acceptances.announce(slot.id, posted));
+        await this.#acceptances.announce(slot.id, posted, () => this.#remove(slot));
       }
       return true;
     } catch (error) {
@@ -165,8 +165,16 @@ export class PostSender {
     }
   }
 
+  /** With the copy that a crash in the midst of parking has left. */
+  async #remove(slot: Slot): Promise<void> {
+    const { shelves } = this.#parts;
+    const copy = shelves.on("parked").get(slot.id);
+    if (copy) await shelves.remove(copy);
+    await shelves.remove(slot);
+  }
+
   async #park(slot: Slot, entry: Entry, error: MessageboxError): Promise<void> {
     await park(this.#parts, slot, entry, error);
-    this.#acceptances.announce(slot.id, error);
+    await this.#acceptances.announce(slot.id, error);
   }
 }

@@ -38,28 +38,31 @@ export class Receiver {
   async *forEver(): AsyncGenerator<Frame> {
     const { connection } = this.#parts;
     const echoes = new Echoes();
-    let streamFailed = false;
+    let isStreamInDoubt = false;
+    let pollUntil = 0;
     for (let failures = 0; !this.#stopped.aborted; ) {
       const { woken } = connection;
-      const polls: boolean = streamFailed || !canStream();
+      const until: number = canStream() ? (isStreamInDoubt ? performance.now() + pollForMs : pollUntil) : Infinity;
+      const polls: boolean = performance.now() < until;
       let isChecked = false;
       let isAnswered = false;
       try {
         await connection.check();
         isChecked = true;
-        for await (const frame of polls ? this.#polls(woken) : this.#stream()) {
+        for await (const frame of polls ? this.#polls(until, woken) : this.#stream()) {
           [failures, isAnswered] = [0, true];
+          if (polls) pollUntil = until;
           yield frame;
         }
-        streamFailed = false;
+        [isStreamInDoubt, pollUntil] = [false, 0];
         continue;
       } catch (error) {
         if (this.#stopped.aborted) return;
         if (!(error instanceof MessageboxError)) throw error;
         if (isChecked && !echoes.explain(error, isAnswered && !polls) && isRefusal(error)) throw error;
-        // The server has just answered a plain call, so it is streams that do not get through.
-        if (isChecked && !isAnswered && error.reason === "UNAVAILABLE") streamFailed = true;
-        if (woken.aborted) [streamFailed, failures] = [false, 0];
+        // If plain calls get through just before and after, it is streams that do not.
+        isStreamInDoubt = isChecked && !isAnswered && !polls && error.reason === "UNAVAILABLE";
+        if (woken.aborted) [isStreamInDoubt, pollUntil, failures] = [false, 0, 0];
       }
       await connection.pause(failures++, woken, this.#stopped);
     }
@@ -91,12 +94,11 @@ export class Receiver {
     throw new MessageboxError("UNAVAILABLE", "the stream has ended", true);
   }
 
-  async *#polls(woken: AbortSignal): AsyncGenerator<Frame> {
+  async *#polls(until: number, woken: AbortSignal): AsyncGenerator<Frame> {
     const { maxUnacked, heartbeatMs } = this.#demand;
-    const until = performance.now() + pollForMs;
     // Room for all, or the leases that are in hand could crowd out those whose reply was lost.
     yield await this.#poll(0, maxUnacked, true);
-    while (!canStream() || (performance.now() < until && !woken.aborted)) {
+    while (until === Infinity || (performance.now() < until && !woken.aborted)) {
       yield await this.#poll(heartbeatMs, await this.#demand.room(1), false);
     }
   }

@@ -1,8 +1,8 @@
-import { MailboxService, MessageState } from "../gen/messagebox/v1/mailbox_service_pb.ts";
 import { MessageService } from "../gen/messagebox/v1/message_service_pb.ts";
 import type { Demand } from "../intake.ts";
 import type { Arrival } from "../link.ts";
 import type { Rpc } from "../rpc.ts";
+import { MailboxService, MessageState } from "./gen/messagebox/v1/mailbox_service_pb.ts";
 
 const minPeriodMs = 300;
 const maxPeriodMs = 10_000;

@@ -1,5 +1,6 @@
 import { mkdir, open, readdir, readFile, realpath, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import querystring from "node:querystring";
 import { Batcher } from "../batcher.ts";
 import type { DeviceStorage } from "../device/storage.ts";
 import { randomId } from "../random-id.ts";
@@ -10,6 +11,7 @@ const unfinished = /^\.messagebox-[\w-]+\.tmp$/;
 /** Keeps a device in a folder, a file for each entry. One process at a time can have it open. */
 export function fileStorage(folder: string): DeviceStorage {
   const root = resolve(folder);
+  const pathOf = (key: string): string => join(root, querystring.escape(key));
   // A new name lasts only once its folder is synced. One sync serves all the writes that wait for it.
   const folderSyncs = new Batcher<void, void>({
     maxItems: Infinity,
@@ -19,7 +21,7 @@ export function fileStorage(folder: string): DeviceStorage {
 
   return {
     getItem: (key) =>
-      readFile(join(root, key), "utf8").catch((error: NodeJS.ErrnoException) =>
+      readFile(pathOf(key), "utf8").catch((error: NodeJS.ErrnoException) =>
         error.code === "ENOENT" ? null : Promise.reject(error),
       ),
 
@@ -31,7 +33,7 @@ export function fileStorage(folder: string): DeviceStorage {
           .writeFile(value)
           .then(() => file.datasync())
           .finally(() => file.close());
-        await rename(draft, join(root, key));
+        await rename(draft, pathOf(key));
       } catch (error) {
         await rm(draft, { force: true });
         throw error;
@@ -40,11 +42,11 @@ export function fileStorage(folder: string): DeviceStorage {
     },
 
     async removeItem(key) {
-      await rm(join(root, key), { force: true });
+      await rm(pathOf(key), { force: true });
       await folderSyncs.add();
     },
 
-    getAllKeys: () => readdir(root),
+    getAllKeys: async () => (await readdir(root)).map((name) => querystring.unescape(name)),
 
     async open() {
       await mkdir(root, { recursive: true, mode: 0o700 });

@@ -26,6 +26,7 @@ import {
   type Incoming,
   keylessMethod,
 } from "../rpc/gateway.ts";
+import { binaryType, isTextType, toTextReply } from "./grpc-web-text.ts";
 import { readBody } from "./http-body.ts";
 
 export type Route = (request: IncomingMessage, response: ServerResponse) => void;
@@ -56,6 +57,10 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
       return void response.writeHead(400).end("The Host header is missing or malformed.\n");
     }
     universal.header.set(correlationHeader, correlationId);
+    const isText = isTextType(request.headers["content-type"]);
+    if (isText) universal.header.set("content-type", binaryType);
+    // Or nginx would hold a stream's frames back until its buffer is full.
+    if (handler.method.methodKind !== "unary") response.setHeader("x-accel-buffering", "no");
     const contextValues = createContextValues().set(addressKey, request.socket.remoteAddress ?? "");
 
     // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
@@ -75,7 +80,7 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
         .writeHead(reply.status)
         .end(`POST it, with "Content-Type: ${jsonTypeOf(handler.method)}" or as gRPC-web.\n`);
     }
-    await universalResponseToNodeResponse(reply, response);
+    await universalResponseToNodeResponse(isText ? toTextReply(reply) : reply, response);
   }
 
   return new Map(

@@ -5,6 +5,7 @@ import { compressionGzip } from "@connectrpc/connect-node";
 import { invalid } from "../base/refusal.ts";
 import { checkLimit, type LimitName, limits } from "../mailbox/limits.ts";
 import { checkFieldCount } from "./field-count.ts";
+import { fromText, isTextType } from "./grpc-web-text.ts";
 
 /** A flag that says whether the message is compressed, and its length. */
 const envelopeBytes = 5;
@@ -13,7 +14,9 @@ const envelopeBytes = 5;
 export async function readBody(request: IncomingMessage, schema: DescMessage, limit: LimitName): Promise<Buffer> {
   const type = request.headers["content-type"]?.toLowerCase() ?? "";
   const headBytes = /^application\/(grpc|connect)/.test(type) ? envelopeBytes : 0;
-  const checkSize = (bytes: number): void => checkLimit("bytes in the request", bytes - headBytes, limit);
+  const isText = isTextType(type);
+  const checkSize = (bytes: number): void =>
+    checkLimit("bytes in the request", (isText ? Math.floor(bytes / 4) * 3 : bytes) - headBytes, limit);
 
   checkSize(Number(request.headers["content-length"] ?? 0));
   const chunks: Buffer[] = [];
@@ -23,8 +26,9 @@ export async function readBody(request: IncomingMessage, schema: DescMessage, li
     checkSize(size);
     chunks.push(chunk);
   }
-  const body = Buffer.concat(chunks, size);
-  if (headBytes > 0 && (size < headBytes || body.readUInt32BE(1) !== size - headBytes)) {
+  const received = Buffer.concat(chunks, size);
+  const body = isText ? fromText(received) : received;
+  if (headBytes > 0 && (body.length < headBytes || body.readUInt32BE(1) !== body.length - headBytes)) {
     throw invalid("the body must be one message, in an envelope that gives its length");
   }
 

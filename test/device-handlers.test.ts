@@ -91,9 +91,9 @@ test("a handler's signal fires when the server refuses to renew its lease", asyn
   (await rig.open()).subscribe("jobs", handler, { lease: "3s" });
   const { signal } = await started;
 
-  await box.admin.mailbox.deleteMessages({ filter: { ids: [id] } });
+  await box.device.byReceipt((await box.device.getMessage(id)).receipt).reject("called off");
   await expect.poll(() => signal.aborted).toBe(true);
-  expect(signal.reason).toMatchObject(refusal("WRONG_STATE", "deleted"));
+  expect(signal.reason).toMatchObject(refusal("WRONG_STATE", "dead"));
 });
 
 test("a lease that runs out in a dead zone fires the signal, and giving up then counts no failure", async ({

@@ -235,7 +235,10 @@ test("a long queue is read a batch at a time", async ({ rig }) => {
   expect(most).toBe(3);
 });
 
-test("a storage of the first format opens whole, a damaged entry is parked, and a newer format is refused", async ({ box, rig }) => {
+test("a storage of the first format opens whole, a damaged entry is parked, and a newer format is refused", async ({
+  box,
+  rig,
+}) => {
   const key = "mbx_a-key-that-release-one-has-stored-here";
   await enroll({ url: box.server.grpcUrl, code: await enrollmentCode(box), name: "veteran", key });
   // Devices in the field hold items like these, so no later release may need them changed.

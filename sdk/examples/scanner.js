@@ -4,12 +4,14 @@ import { feed, indexedDbStorage, openDevice } from "../dist/device.min.js";
 const $ = (id) => document.getElementById(id);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const maxShown = 100;
+// Not localStorage, which reaches the disk seconds later.
+const settings = indexedDbStorage("scanner-settings");
 let device;
 
 async function start(options) {
   if (device) await device.close();
   device = await openDevice({ ...options, storage: indexedDbStorage("scanner") });
-  localStorage.setItem("url", options.url);
+  await settings.setItem("url", options.url);
   device.onStatus(showStatus);
   showStatus(device.status);
   device.subscribe(feed, (message) => {
@@ -58,8 +60,10 @@ onSubmit($("scan"), ({ barcode }) => {
   return device.post("picks", barcode, { group: device.name });
 });
 
-const url = localStorage.getItem("url");
-(url ? start({ url }) : Promise.reject(new Error("Enrol this device first."))).catch((error) => {
-  $("enroll").hidden = false;
-  showProblem(error);
-});
+settings
+  .getItem("url")
+  .then((url) => url && start({ url }))
+  .catch(showProblem)
+  .then(() => {
+    if (!device) $("enroll").hidden = false;
+  });

@@ -3,9 +3,9 @@ import { createServer } from "node:http";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect } from "vitest";
-import which from "which";
 import { deferred, test } from "../support/box.ts";
 import { root } from "../support/cli.ts";
+import { findChromium } from "./device-pages.ts";
 
 const html = `<!doctype html>
 <meta charset="utf-8"><title>Scanner</title>
@@ -45,9 +45,7 @@ beforeAll(async () => {
   });
   await once(site.listen(0, "127.0.0.1"), "listening");
   origin = `http://localhost:${site.address().port}`;
-  const executablePath = process.env.CHROMIUM ?? (await which("chromium", { nothrow: true }));
-  if (!executablePath) throw new Error("Install Chromium, or give its path in CHROMIUM.");
-  browser = await chromium.launch({ executablePath });
+  browser = await chromium.launch({ executablePath: await findChromium() });
 });
 
 afterAll(async () => {

@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { rm } from "node:fs/promises";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { fileStorage, openDevice } from "../../sdk/node.ts";
 import { test as base } from "./box.ts";
 import { scratchFolder } from "./cli.ts";
@@ -45,7 +45,8 @@ async function useRig(box, use) {
     async open(options) {
       const defaults = { url: proxy.url, key: box.device.key, storage: fileStorage(folder) };
       const device = await openDevice({ ...defaults, onError: (error) => errors.push(error), ...options });
-      stops.unshift(() => device.close());
+      // Bounded, since it waits for handlers that a failed test may never end.
+      stops.unshift(() => vi.waitFor(() => device.close(), { timeout: 30_000 }));
       return device;
     },
 

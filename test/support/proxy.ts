@@ -74,7 +74,8 @@ export async function startProxy(firstTarget, onStop = onTestFinished) {
 
   const server = createServer({ noDelay: true }, (client) => {
     if (proxy.isOffline) return void client.on("error", () => {}).destroy();
-    const upstream = connect({ port: Number(new URL(proxy.target).port), host: "127.0.0.1", noDelay: true });
+    const { hostname: host, port } = new URL(proxy.target);
+    const upstream = connect({ host, port: Number(port), noDelay: true });
     const [up, down] = [lineTo(upstream, "up"), lineTo(client, "down")];
     for (const [socket, onward] of [
       [client, up],

@@ -129,7 +129,9 @@ export class LeaseKeeper {
       kept.endsAt = sentAt + 3 * kept.periodMs;
       kept.isOverdue = false;
     } catch (error) {
-      if (kept.isHeld && !isPassing(error) && !kept.delivery.settling) {
+      if (kept.isHeld && isPassing(error)) {
+        this.#tickBy(performance.now() + kept.periodMs / 4);
+      } else if (kept.isHeld && !kept.delivery.settling) {
         this.drop(kept);
         kept.delivery.lose(error);
       }

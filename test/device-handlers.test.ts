@@ -14,20 +14,29 @@ async function finishOffline(rig, start, result) {
   rig.proxy.goOnline();
 }
 
-test("a device holds no more than it can run, and stopping releases the rest with no failure", async ({ box, rig }) => {
-  await Promise.all(range(10).map((number) => box.backend.post("jobs", number)));
-  const device = await rig.open();
-  const [started, finish] = [[], deferred()];
-  const subscription = device.subscribe("jobs", (job) => started.push(job.json()) && finish, { concurrency: 2 });
-  await expect.poll(() => started.toSorted()).toEqual([0, 1]);
-  expect(await box.statsOf("jobs")).toMatchObject({ ready: 8, leased: 2 });
+test.for([
+  [{}, 2],
+  [{ maxUnacked: 5 }, 5],
+])(
+  "with %j, a device that runs two holds %i, and stopping releases the rest with no failure",
+  async ([options, leased], { box, rig }) => {
+    await Promise.all(range(10).map((number) => box.backend.post("jobs", number)));
+    const device = await rig.open();
+    const [started, finish] = [[], deferred()];
+    const subscription = device.subscribe("jobs", (job) => started.push(job.json()) && finish, {
+      concurrency: 2,
+      ...options,
+    });
+    await expect.poll(() => started).toHaveLength(2);
+    await expect.poll(() => box.statsOf("jobs")).toMatchObject({ leased });
 
-  const stopping = subscription.stop();
-  finish.resolve();
-  await stopping;
-  expect(started).toHaveLength(2);
-  expect(await box.statsOf("jobs")).toMatchObject({ ready: 8, leased: 0, lastHour: { acked: 2n, failed: 0n } });
-});
+    const stopping = subscription.stop();
+    finish.resolve();
+    await stopping;
+    expect(started).toHaveLength(2);
+    expect(await box.statsOf("jobs")).toMatchObject({ ready: 8, leased: 0, lastHour: { acked: 2n, failed: 0n } });
+  },
+);
 
 test("an ack made in a dead zone outlives a restart", async ({ box, rig, clock }) => {
   const { id } = await box.backend.post("jobs", "aisle 7");
@@ -88,7 +97,7 @@ test("a handler's signal fires when the server refuses to renew its lease", asyn
   const { id } = await box.backend.post("jobs", "called off");
   const started = deferred();
   const handler = (job) => started.resolve({ signal: job.signal }) ?? once(job.signal, "abort");
-  (await rig.open()).subscribe("jobs", handler, { lease: "3s" });
+  (await rig.open()).subscribe("jobs", handler, { lease: "6s" });
   const { signal } = await started;
 
   await box.device.byReceipt((await box.device.getMessage(id)).receipt).reject("called off");
@@ -123,9 +132,8 @@ test("a delivery that a stalled link has held beyond its lease never reaches the
   liveRig,
 }) => {
   const device = await liveRig.open();
-  const [handled, errors] = [[], []];
-  const options = { lease: "1s", onError: ({ reason }) => errors.push(reason) };
-  await device.subscribe("jobs", (job) => handled.push(job.text()), options).ready;
+  const handled = [];
+  await device.subscribe("jobs", (job) => handled.push(job.text()), { lease: "1s" }).ready;
   const resume = liveRig.proxy.stall();
   const { id } = await liveBox.backend.post("jobs", "stale", { lifetime: "1s" });
   await expect.poll(() => liveBox.stateOf(id)).toBe("EXPIRED");

@@ -75,12 +75,15 @@ test("entries go out only under the endpoint that made them, with whichever of i
   await first.close();
   rig.proxy.goOnline();
 
-  const second = await rig.open({ key: (await box.addEndpoint("tablet", "DEVICE", { site: "lyon" })).key });
-  await (await second.post("picks", "the tablet's")).accepted;
+  const rival = await box.addAccount("rival");
+  await box.addTopic("picks", "TO_BACKEND", {}, rival);
+  const namesake = await box.addEndpoint("scanner", "DEVICE", { site: "lyon" }, rival);
+  const second = await rig.open({ key: namesake.key });
+  await (await second.post("picks", "a namesake's")).accepted;
   expect(await second.parked()).toEqual([{ id, time: expect.any(Date), ...refusal("OTHER_IDENTITY") }]);
   await expect(second.resend(id)).rejects.toMatchObject(refusal("OTHER_IDENTITY"));
   await second.close();
-  expect(await rig.arrivals()).toMatchObject([{ sender: "tablet" }]);
+  expect((await rival.mailbox.getStats({ topics: ["picks"] })).mailboxes).toMatchObject([{ ready: 1 }]);
 
   const third = await rig.open({ key: (await box.admin.call("RotateKey", { name: "scanner" })).key });
   expect(await third.syncOnce()).toMatchObject({ unsent: 0, parked: 0 });

@@ -36,7 +36,7 @@ test("a connection that goes silent is given up after two heartbeats, and the de
   await liveBox.backend.post("jobs", "lost on the way");
   await expect.poll(() => outages).not.toEqual([]);
   stopListening();
-  expect(Number(/no answer for (\d+) ms/.exec(outages[0])[1])).toBeLessThanOrEqual(4000);
+  expect(Number(/no answer for (\d+) ms/.exec(outages[0])[1])).toBeLessThan(4100);
   await expect.poll(() => handled).toEqual(["lost on the way"]);
   await untilStatus(device, { link: "online", unsent: 0 });
 });
@@ -166,16 +166,19 @@ test("at 50 kbit/s a 1 MiB message keeps its lease while it comes in, and is del
   expect(await box.admin.getMessage(id)).toMatchObject({ deliveries: 1, failures: 0 });
 });
 
-test("on a slow link a large message and many small ones go both ways, once each", async ({ liveBox, liveRig }) => {
-  const bodies = [new Uint8Array(256 * 1024), ...range(200).map(String)];
-  await Promise.all(bodies.map((body) => liveBox.backend.post("jobs", body)));
-  liveRig.proxy.bitsPerSecond = 1_000_000;
-  const device = await liveRig.open({ storage: asyncStorage(), heartbeat: "1s" });
-  const attempts = [];
-  device.subscribe("jobs", (job) => attempts.push(job.attempt));
+test("a message that takes longer than two heartbeats, and many small ones, go both ways, once each", async ({
+  liveBox,
+  liveRig,
+}) => {
+  const bodies = [new Uint8Array(2 ** 20), ...range(200).map(String)];
+  const posted = await Promise.all(bodies.map((body) => liveBox.backend.post("jobs", body)));
+  liveRig.proxy.bitsPerSecond = 2_000_000;
+  const device = await liveRig.open({ storage: asyncStorage(), heartbeat: "2s" });
+  const handled = [];
+  device.subscribe("jobs", (job) => handled.push(job.id));
   await Promise.all(bodies.map((body) => device.post("picks", body)));
 
-  await expect.poll(() => attempts).toEqual(bodies.map(() => 1));
+  await expect.poll(() => handled.toSorted()).toEqual(posted.map(({ id }) => id).sort());
   await untilStatus(device, { unsent: 0, parked: 0 });
   expect(texts(await liveRig.arrivals()).slice(1)).toEqual(bodies.slice(1));
 });

@@ -130,6 +130,7 @@ test("a full mailbox holds up its own entries, in order, and no others", async (
     { recipients: 1 },
     { recipients: 0 },
   ]);
+  await picks[0].accepted;
   expect(device.status).toMatchObject({ link: "online", unsent: 2, parked: 0 });
   await box.updateTopic("picks", { maxDepth: 10 });
   device.wake();

@@ -19,6 +19,7 @@ const maxBatchAcks = 100;
 const maxWaiting = 10_000;
 /** Of the answers that came too late for their lease, and of the receipts that were last answered. */
 const maxRemembered = 1000;
+const maxRememberedSize = 4 * 1024 * 1024;
 
 /**
  * Queues acks and responses on disk and sends them. They are also the record of what the device has finished:
@@ -144,8 +145,11 @@ export class Answers {
     const { shelves } = this.#parts;
     if (refusal?.reason === "TAKEN_OVER") {
       await shelves.move(slot, "finished", JSON.stringify(entry)).catch(() => shelves.remove(slot));
-      const surplus = [...shelves.on("finished").values()].sort((a, b) => b.time - a.time).slice(maxRemembered);
-      await Promise.all(surplus.map((each) => shelves.remove(each)));
+      let size = 0;
+      for (const [age, each] of [...shelves.on("finished").values()].reverse().entries()) {
+        size += each.size;
+        if (age >= maxRemembered || size > maxRememberedSize) await shelves.remove(each);
+      }
       return;
     }
     const finished = this.#find("finished", slot.id);

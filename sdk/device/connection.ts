@@ -4,7 +4,7 @@ import { hasReason, isPassing, MessageboxError } from "../error.ts";
 import { leaseNow } from "../lease-clock.ts";
 import { Rpc } from "../rpc.ts";
 import { FetchLink } from "./fetch-link.ts";
-import { AdminService, type GetSettingsResponse } from "./gen/messagebox/v1/admin_service_pb.ts";
+import { AdminService } from "./gen/messagebox/v1/admin_service_pb.ts";
 import { EndpointService } from "./gen/messagebox/v1/endpoint_service_pb.ts";
 import type { Identity } from "./identity.ts";
 import type { ServerClock } from "./server-clock.ts";
@@ -15,6 +15,7 @@ export type LinkState = "connecting" | "online" | "offline" | "revoked";
 export interface ConnectionOptions {
   readonly url: string;
   readonly appVersion: string | undefined;
+  readonly name: string | undefined;
   readonly enrollmentCode: string | undefined;
   readonly heartbeatMs: number;
 }
@@ -27,6 +28,8 @@ export class Connection {
   readonly rpc: Rpc;
   readonly heartbeatMs: number;
   onChange: () => void = () => {};
+  /** Told when only a `check` can tell how the link stands. */
+  onDoubt: () => void = () => {};
   state: LinkState = "connecting";
   /** Why it is offline or revoked. */
   error: MessageboxError | undefined;
@@ -35,7 +38,7 @@ export class Connection {
   readonly #clock: ServerClock;
   readonly #link: FetchLink;
   #waking = new AbortController();
-  #checking: Promise<void> | undefined;
+  #checking: { readonly done: Promise<void>; readonly woken: AbortSignal } | undefined;
   #isChecked = false;
   #isHalted = false;
   #heardAt = 0;
@@ -62,13 +65,16 @@ export class Connection {
    * entries go out under a confirmed identity and clock, and are not in doubt merely for a try in a dead zone.
    */
   async check(): Promise<void> {
+    // A check from before a wake says nothing of the network now.
+    while (this.#checking?.woken.aborted) await this.#checking.done.catch(() => {});
     if (this.#isHalted) throw this.error;
     const isRecent = leaseNow() - this.#heardAt < 1.2 * this.heartbeatMs;
     if (this.#isChecked && isRecent && this.#clock.isFresh) return;
-    this.#checking ??= this.#introduce().finally(() => {
+    const forget = (): void => {
       this.#checking = undefined;
-    });
-    await this.#checking;
+    };
+    this.#checking ??= { woken: this.woken, done: this.#introduce().finally(forget) };
+    await this.#checking.done;
   }
 
   /** Waits before another try, or until one of the signals fires. */
@@ -91,8 +97,8 @@ export class Connection {
     waking.abort();
   }
 
-  async enroll(code: string, name?: string): Promise<void> {
-    const { appVersion } = this.#options;
+  async enroll(code: string): Promise<void> {
+    const { name, appVersion } = this.#options;
     await this.#identity.enroll(code, name, (application) =>
       this.rpc.retry(() => this.rpc.call(EndpointService.method.enroll, { ...application, appVersion })),
     );
@@ -122,13 +128,10 @@ export class Connection {
 
   async #ask(): Promise<void> {
     const [askedAt, key] = [leaseNow(), this.#identity.key];
-    const { time, caller, site }: GetSettingsResponse = await this.rpc.call(AdminService.method.getSettings, {});
+    const { time, caller, callerId } = await this.rpc.call(AdminService.method.getSettings, {});
     if (!time || key !== this.#identity.key)
       throw new MessageboxError("UNAVAILABLE", "the device is unconfirmed", true);
-    await Promise.all([
-      this.#clock.set(timestampMs(time), askedAt),
-      this.#identity.confirm(caller, `${site}/${caller}`),
-    ]);
+    await Promise.all([this.#clock.set(timestampMs(time), askedAt), this.#identity.confirm(caller, callerId)]);
     this.#isChecked = key === this.#identity.key;
     this.#set("online", undefined);
   }
@@ -143,11 +146,11 @@ export class Connection {
   }
 
   #note(failure: MessageboxError | undefined): void {
-    if (failure?.reason === "UNAVAILABLE") {
+    if (failure?.reason === "UNAVAILABLE" || failure?.reason === "UNAUTHENTICATED") {
       this.#isChecked = false;
-      if (!this.#isHalted) this.#set("offline", failure);
-    } else if (failure?.reason === "UNAUTHENTICATED") {
-      this.#isChecked = false;
+      if (this.#isHalted) return;
+      if (failure.reason === "UNAVAILABLE") this.#set("offline", failure);
+      this.onDoubt();
     } else {
       this.#heardAt = leaseNow();
       if (this.state === "offline") this.#set("online", undefined);

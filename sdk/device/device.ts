@@ -58,6 +58,7 @@ export class Device {
     this.#inbox = new Inbox(parts, receipts, answers, () => answerPump.tryNow());
 
     connection.onChange = () => this.#board.changed();
+    connection.onDoubt = () => postPump.kick();
     shelves.onChange = () => this.#board.changed();
     shelves.onAdded = (shelf) => {
       if (shelf === "posts") postPump.kick();

@@ -13,6 +13,8 @@ export class Exchange {
   #unseenBytes = 0;
   /** Why it was given up. */
   failure: string | undefined;
+  /** It was given up on a hint, which is no news of the link. */
+  isReplaced = false;
 
   get signal(): AbortSignal {
     return this.#controller.signal;
@@ -39,7 +41,9 @@ export class Exchange {
 
   /** For a change of network, after which a quiet connection is most likely dead. */
   endIfQuiet(): void {
-    if (this.#unseenBytes < largeBytes && performance.now() - this.#heardAt > quietMs) this.end("connecting anew");
+    if (this.#unseenBytes >= largeBytes || performance.now() - this.#heardAt < quietMs) return;
+    this.isReplaced = true;
+    this.end();
   }
 
   end(failure?: string): void {

@@ -58,7 +58,7 @@ export class FetchLink implements Link {
       if (this.#isClosed || call.signal?.aborted) throw cancelled();
       const isOurs = error instanceof ConnectError && error.findDetails(ErrorSchema).length > 0;
       const failure = isOurs ? toMessageboxError(error) : outage(exchange.failure ?? describe(error), error);
-      this.onOutcome(failure);
+      if (!exchange.isReplaced) this.onOutcome(failure);
       throw failure;
     } finally {
       call.signal?.removeEventListener("abort", end);

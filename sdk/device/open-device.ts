@@ -60,13 +60,13 @@ export async function openDevice(options: DeviceOptions): Promise<Device> {
   try {
     const identity = await Identity.open(store, key?.trim());
     const [shelves, clock] = [new Shelves(store), new ServerClock(store)];
-    const connection = new Connection({ url, appVersion, enrollmentCode, heartbeatMs }, identity, clock);
+    const connection = new Connection({ url, name, appVersion, enrollmentCode, heartbeatMs }, identity, clock);
     const isRenamed =
       key === undefined && name !== undefined && name.normalize() !== (identity.name ?? name).normalize();
     if (!identity.key || isRenamed) {
       const held = isRenamed ? `the device ${JSON.stringify(identity.name)}` : "no device yet";
       if (!enrollmentCode) throw invalidArgument(`the storage holds ${held}; give an enrollmentCode or a key`);
-      await connection.enroll(enrollmentCode, name);
+      await connection.enroll(enrollmentCode);
     }
     const report = (error: unknown): void => {
       const isInStatus = isPassing(error) || hasReason(error, "UNAUTHENTICATED") || error === connection.error;

@@ -36,7 +36,7 @@ export class Shelves {
     this.#store = store;
   }
 
-  /** Of all entries, in characters. */
+  /** Of the posts and the parked entries, in characters. */
   get size(): number {
     return this.#size;
   }
@@ -108,7 +108,7 @@ export class Shelves {
 
   #add(slot: Slot): void {
     const slots = this.#slots[slot.shelf];
-    this.#size += slot.size - (slots.get(slot.id)?.size ?? 0);
+    this.#count(slot, slot.size - (slots.get(slot.id)?.size ?? 0));
     slots.set(slot.id, slot);
   }
 
@@ -116,7 +116,11 @@ export class Shelves {
     const shown = this.#slots[slot.shelf].get(slot.id);
     if (!shown || toKey(shown) !== toKey(slot)) return;
     this.#slots[slot.shelf].delete(slot.id);
-    this.#size -= slot.size;
+    this.#count(slot, -slot.size);
+  }
+
+  #count({ shelf }: Slot, size: number): void {
+    if (shelf === "posts" || shelf === "parked") this.#size += size;
   }
 }
 

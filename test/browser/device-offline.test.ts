@@ -107,7 +107,7 @@ test("tabs share one queue, send each entry once, and take turns at reading", as
     }, number);
   }
   const sent = [];
-  context.on("request", (request) => request.url().endsWith("/Post") && sent.push(request.postDataBuffer().toString()));
+  context.on("request", (request) => request.url().endsWith("/Post") && sent.push(request.postData()));
 
   rig.proxy.goOnline();
   const wake = () => device.wake() ?? accepted;

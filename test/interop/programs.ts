@@ -18,7 +18,7 @@ export async function run(program, args, env) {
 
 /** Starts a program that prints a JSON value for each frame, and gives a function that returns those so far. */
 export function runStreaming(program, args) {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], detached: true });
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], detached: true });
   // Its whole group, since npm's `buf` starts the real one as a child.
   onTestFinished(() => void (child.exitCode === null && process.kill(-child.pid)));
   let printed = "";

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/admin_service.proto.
  */
 export const file_messagebox_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IvQCChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRIMCgRzaXRlGAUgASgJEigKBHRpbWUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhY2thZ2VycxgIIAMoCRotCgtMaW1pdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBGjQKEkNvbmZpZ3VyYXRpb25FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBMmQKDEFkbWluU2VydmljZRJUCgtHZXRTZXR0aW5ncxIhLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXF1ZXN0GiIubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IocDChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRIMCgRzaXRlGAUgASgJEigKBHRpbWUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhY2thZ2VycxgIIAMoCRIRCgljYWxsZXJfaWQYCSABKAkaLQoLTGltaXRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ARo0ChJDb25maWd1cmF0aW9uRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ATJkCgxBZG1pblNlcnZpY2USVAoLR2V0U2V0dGluZ3MSIS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message messagebox.v1.GetSettingsRequest
@@ -75,6 +75,13 @@ export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> &
    * @generated from field: repeated string packagers = 8;
    */
   packagers: string[];
+
+  /**
+   * Opaque. The same for every key of the caller, and for no namesake, whether in another account or made later.
+   *
+   * @generated from field: string caller_id = 9;
+   */
+  callerId: string;
 };
 
 /**

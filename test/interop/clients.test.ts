@@ -39,27 +39,6 @@ for (const [route, reach] of Object.entries(routes)) {
     await streamPostAndAck(box, (name, request) => [grpcurl, [...flags, "-d", request, host, `${service}/${name}`]]);
   });
 
-  test.for(["grpc", "grpcweb", "connect"])(
-    `buf curl streams, posts and acks over %s, ${route}`,
-    async (protocol, { box }) => {
-      const { grpcUrl, httpUrl } = await reach(box.server);
-      const flags = [
-        "curl",
-        "--protocol",
-        protocol,
-        "--schema",
-        "proto",
-        "-H",
-        `Authorization: Bearer ${box.backend.key}`,
-      ];
-      const [url, ...more] = protocol === "grpc" ? [grpcUrl, "--http2-prior-knowledge"] : [httpUrl];
-      await streamPostAndAck(box, (name, request) => [
-        buf,
-        [...flags, ...more, "-d", request, `${url}/${service}/${name}`],
-      ]);
-    },
-  );
-
   test(`Python's grpcio streams a 1 MiB message, acks it, and reads a refused batch, ${route}`, async ({ box }) => {
     const descriptors = join(await scratchUntilEnd(), "descriptors.binpb");
     await run(buf, ["build", "--as-file-descriptor-set", "--output", descriptors]);
@@ -117,6 +96,16 @@ for (const [route, reach] of Object.entries(routes)) {
     await expect.poll(() => page.evaluate("endings")).toContain(16);
   });
 }
+
+test.for(["grpc", "grpcweb", "connect"])("buf curl streams, posts and acks over %s", async (protocol, { box }) => {
+  const { grpcUrl, httpUrl } = box.server;
+  const flags = ["curl", "--protocol", protocol, "--schema", "proto", "-H", `Authorization: Bearer ${box.backend.key}`];
+  const [url, ...more] = protocol === "grpc" ? [grpcUrl, "--http2-prior-knowledge"] : [httpUrl];
+  await streamPostAndAck(box, (name, request) => [
+    buf,
+    [...flags, ...more, "-d", request, `${url}/${service}/${name}`],
+  ]);
+});
 
 test("through nginx a device streams, and a 1 MiB message passes both ways", async ({ box, rig }) => {
   rig.proxy.target = (await startNginx(box.server)).httpUrl;

@@ -86,6 +86,13 @@ test("syncOnce sends the queue, works through what waits, and does not wait for 
   expect(await box.statsOf("jobs")).toMatchObject({ ready: 0, leased: 0 });
   expect(texts(await rig.arrivals())).toEqual(["queued"]);
   expect(rig.proxy.count("Subscribe")).toBe(0);
+
+  const deadline = new AbortController();
+  const resume = rig.proxy.stall();
+  const syncing = device.syncOnce("jobs", () => {}, { signal: deadline.signal });
+  deadline.abort();
+  expect(await syncing).toMatchObject({ link: "online" });
+  resume();
 });
 
 test("a date that is a day wrong, and jumps, changes neither order nor times nor handling", async ({

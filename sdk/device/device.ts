@@ -143,22 +143,27 @@ export class Device {
   syncOnce(sources: Sources, handler: Handler, options?: SyncOptions): Promise<DeviceStatus>;
   async syncOnce(sources?: Sources, handler?: Handler, options: SyncOptions = {}): Promise<DeviceStatus> {
     if (this.#closing) throw cancelled();
-    this.wake();
-    await this.#flush();
-    if (sources === undefined || !handler || this.status.link !== "online" || options.signal?.aborted)
-      return this.status;
-    const round = this.#inbox.subscribe(sources, handler, options, true);
-    const stop = (): void => void round.stop();
-    options.signal?.addEventListener("abort", stop);
+    const { signal } = options;
+    let round: Subscription | undefined;
+    let stop = (): void => {};
+    const stopped = new Promise<unknown>((resolve) => {
+      stop = () => resolve(round?.stop());
+    });
+    const mayGoOn = (): boolean => this.status.link === "online" && !signal?.aborted && !this.#closing;
+    if (signal?.aborted) return this.status;
+    signal?.addEventListener("abort", stop);
     try {
-      await round.closed;
-    } catch (error) {
-      if (!isPassing(error)) throw error;
+      this.wake();
+      await Promise.race([this.#flush(), stopped]);
+      if (sources !== undefined && handler && mayGoOn()) {
+        round = this.#inbox.subscribe(sources, handler, options, true);
+        await round.closed.catch((error: unknown) => isPassing(error) || Promise.reject(error));
+        if (mayGoOn()) await Promise.race([this.#flush(), stopped]);
+      }
+      return this.status;
     } finally {
-      options.signal?.removeEventListener("abort", stop);
+      signal?.removeEventListener("abort", stop);
     }
-    if (this.status.link === "online") await this.#flush();
-    return this.status;
   }
 
   /** Lets running handlers finish, and gives the queue a moment if the link is up. The rest stays stored. */

@@ -6,3 +6,20 @@ plugins:
     opt:
       - target=ts
       - import_extension=ts
+  # The few calls that a device makes outside MessageService. Whole services would take 10 kB of its 50.
+  - local: protoc-gen-es
+    out: sdk/device/gen
+    opt:
+      - target=ts
+      - import_extension=ts
+    types:
+      - messagebox.v1.AdminService.GetSettings
+      - messagebox.v1.EndpointService.Enroll
+      - messagebox.v1.EndpointService.GetSubscriptions
+      - messagebox.v1.EndpointService.SetSubscriptions
+      - messagebox.v1.MailboxService.ListMessages
+    exclude_types:
+      - messagebox.v1.Endpoint
+      - messagebox.v1.Event
+      - messagebox.v1.MailboxSettings
+      - messagebox.v1.Message

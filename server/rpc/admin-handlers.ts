@@ -70,6 +70,7 @@ export function adminHandlers(
         version,
         limits,
         caller: identity.name,
+        callerId: identity._id,
         site: identity.site,
         time: toTimestamp(engine.clock.now()),
         topicDefaults: toWireSettings(topicDefaults),

@@ -1,4 +1,4 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { quote } from "shell-quote";
@@ -46,14 +46,17 @@ async function announce(server: RunningServer, dataDir: string): Promise<void> {
   const credentialsFile = join(dataDir, "credentials.json");
   await prepareDemo(engine.directory, credentialsFile);
   await writeFileAtomic(join(dataDir, addressesFile), `${JSON.stringify({ httpUrl, grpcUrl }, null, 2)}\n`);
-  console.log(banner(server, credentialsFile));
+  const { admin } = JSON.parse(await readFile(credentialsFile, "utf8")) as { admin: string };
+  console.log(banner(server, credentialsFile, admin));
 }
 
-function banner({ httpUrl, grpcUrl }: RunningServer, credentialsFile: string): string {
+/** The panel's link has the key in its fragment, which a browser never sends. */
+function banner({ httpUrl, grpcUrl }: RunningServer, credentialsFile: string, adminKey: string): string {
   const deviceKey = `$(node -p 'require(process.argv[1]).device' ${quote([credentialsFile])})`;
   return `
 Messagebox is ready.
 
+  Panel               ${httpUrl}/#key=${adminKey}
   gRPC-web and JSON   ${httpUrl}
   gRPC                ${grpcUrl}
   Keys                ${credentialsFile}

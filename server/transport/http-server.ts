@@ -1,4 +1,4 @@
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import { createSecureServer, type Http2Session } from "node:http2";
 import { cors as connectCors } from "@connectrpc/connect";
 import cors from "cors";
@@ -6,6 +6,7 @@ import type { Log } from "../base/log.ts";
 import { appVersionHeader, correlationHeader, type Gateway } from "../rpc/gateway.ts";
 import { connectRoutes } from "./connect-routes.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
+import { servePanel } from "./panel-files.ts";
 
 export interface HttpOptions extends ListenOptions {
   readonly corsOrigins: readonly string[];
@@ -14,7 +15,7 @@ export interface HttpOptions extends ListenOptions {
 /** Longer than a load balancer's idle time-out, or it would send calls down a closing connection. */
 const keepAliveMs = 75_000;
 
-/** Serves gRPC-web, Connect and the health checks. With TLS it speaks HTTP/2 as well, as browsers require. */
+/** Serves gRPC-web, Connect, the health checks and the panel. With TLS it speaks HTTP/2 as well, as browsers require. */
 export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions): Promise<Listening> {
   const routes = connectRoutes(gateway, log);
   const allowOrigins = cors({
@@ -30,7 +31,7 @@ export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions
     const route = routes.get(path);
     if (route) allowOrigins(request, response, () => route(request, response));
     else if (path === "/healthz") answer(response, 200, "ok");
-    else if (path !== "/readyz") answer(response, 404, "Not found. Calls are at /messagebox.v1.SERVICE/METHOD.");
+    else if (path !== "/readyz") servePanel(request, response, (status) => refuse(response, status));
     else if (gateway.isReady) answer(response, 200, "ready");
     else answer(response, 503, "not ready: the server is stopping, or cannot reach its database");
   }
@@ -54,6 +55,11 @@ export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions
     for (const session of sessions) session.close();
     if ("closeIdleConnections" in server) server.closeIdleConnections();
   });
+}
+
+function refuse(response: ServerResponse, status: number): void {
+  const hint = status === 404 ? " Calls are at /messagebox.v1.SERVICE/METHOD, and the panel is at /." : "";
+  answer(response, status, `${STATUS_CODES[status]}.${hint}`);
 }
 
 function answer(response: ServerResponse, status: number, text: string): void {

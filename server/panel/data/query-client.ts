@@ -1,0 +1,20 @@
+import { MutationCache, QueryCache, QueryClient } from "@tanstack/react-query";
+import { hasReason } from "./reasons.ts";
+
+const refreshMs = 5000;
+
+/** What is on screen is read again every few seconds, and after every change. The SDK does the retrying. */
+export function createQueryClient(onKeyRefused: (error: Error) => void): QueryClient {
+  const onError = (error: Error): void => {
+    if (hasReason(error, "UNAUTHENTICATED")) onKeyRefused(error);
+  };
+  const client: QueryClient = new QueryClient({
+    queryCache: new QueryCache({ onError }),
+    mutationCache: new MutationCache({ onError, onSettled: () => void client.invalidateQueries() }),
+    defaultOptions: {
+      queries: { refetchInterval: refreshMs, retry: false, networkMode: "always" },
+      mutations: { networkMode: "always", gcTime: 0 },
+    },
+  });
+  return client;
+}

@@ -1,0 +1,15 @@
+import type { Messagebox } from "@messagebox/sdk";
+import { type UseQueryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { useSession } from "../session/session.ts";
+
+export type Read<Data> = (box: Messagebox, options: { signal: AbortSignal }) => Promise<Data>;
+
+/** Keeps the result of `read` fresh. `key` names the read, with everything that it depends on. */
+export function useRead<Data>(
+  key: readonly unknown[],
+  read: Read<Data>,
+  options?: Omit<UseQueryOptions<Data>, "queryKey" | "queryFn">,
+): UseQueryResult<Data> {
+  const { box } = useSession();
+  return useQuery({ ...options, queryKey: key, queryFn: ({ signal }) => read(box, { signal }) });
+}

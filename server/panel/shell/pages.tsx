@@ -1,0 +1,43 @@
+import { type ReactNode, useState } from "react";
+import { createHashRouter, type RouteObject, RouterProvider, useRouteError } from "react-router";
+import { EndpointPage } from "../endpoints/endpoint-page.tsx";
+import { BackendsPage, DevicesPage } from "../endpoints/endpoints-page.tsx";
+import { ListenersPage } from "../listeners/listeners-page.tsx";
+import { MessagePage } from "../messages/message-page.tsx";
+import { MessagesPage } from "../messages/messages-page.tsx";
+import { OverviewPage } from "../overview/overview-page.tsx";
+import { RoutesPage } from "../routes/routes-page.tsx";
+import { SettingsPage } from "../settings/settings-page.tsx";
+import { TopicPage } from "../topics/topic-page.tsx";
+import { TopicsPage } from "../topics/topics-page.tsx";
+import { Empty } from "../ui/empty.tsx";
+import { ErrorAlert } from "../ui/error-alert.tsx";
+import { Shell } from "./shell.tsx";
+
+const pages: RouteObject[] = [
+  { index: true, Component: OverviewPage },
+  { path: "topics", Component: TopicsPage },
+  { path: "topic", Component: TopicPage },
+  { path: "messages", Component: MessagesPage },
+  { path: "message", Component: MessagePage },
+  { path: "devices", Component: DevicesPage },
+  { path: "back-ends", Component: BackendsPage },
+  { path: "endpoint", Component: EndpointPage },
+  { path: "routes", Component: RoutesPage },
+  { path: "listeners", Component: ListenersPage },
+  { path: "settings", Component: SettingsPage },
+  { path: "*", element: <Empty title="No such page" hint="Choose one from the menu." /> },
+];
+
+/** The page is in the address's fragment, so the server has only files to serve, and never logs a name or an id. */
+export function Pages(): ReactNode {
+  const [router] = useState(() =>
+    createHashRouter([{ Component: Shell, children: [{ ErrorBoundary: PageFault, children: pages }] }]),
+  );
+  return <RouterProvider router={router} />;
+}
+
+function PageFault(): ReactNode {
+  const error = new Error(`this page could not be shown: ${useRouteError()}`);
+  return <ErrorAlert error={error} onRetry={() => location.reload()} />;
+}

@@ -13,7 +13,7 @@ export default defineConfig({
     chunkSizeWarningLimit: 1000,
     reportCompressedSize: false,
     rolldownOptions: {
-      input: ["index.html"],
+      input: ["index.html", "device.html"],
       // React libraries start with "use client", which means nothing in a browser.
       checks: { moduleLevelDirective: false },
     },

@@ -2,9 +2,9 @@ import type { Messagebox } from "@messagebox/sdk";
 import { hashKey, keepPreviousData, type UseQueryResult } from "@tanstack/react-query";
 import { useState } from "react";
 import type { PageRequest } from "./read-all.ts";
-import { useRead } from "./use-read.ts";
+import { type CallOptions, useRead } from "./use-read.ts";
 
-export const pageSize = 25;
+const pageSize = 25;
 
 export interface Paging {
   /** From 1. */
@@ -18,7 +18,7 @@ export interface Paging {
 /** Reads one page at a time of a list that may be too long to hold. A new `key` starts at the first page. */
 export function usePages<Page extends { nextPageToken: string }>(
   key: readonly unknown[],
-  read: (box: Messagebox, page: PageRequest, options: { signal: AbortSignal }) => Promise<Page>,
+  read: (box: Messagebox, page: PageRequest, options: CallOptions) => Promise<Page>,
 ): { query: UseQueryResult<Page>; paging: Paging } {
   const [tokens, setTokens] = useResetting<string[]>(hashKey(key), []);
   const pageToken = tokens.at(-1) ?? "";

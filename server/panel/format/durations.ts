@@ -11,7 +11,9 @@ export function formatDuration(duration: Duration): string {
 }
 
 export function formatAge(age: Duration | undefined): string {
-  return age ? prettyMs(Math.max(durationMs(age), 1000), { unitCount: 2, secondsDecimalDigits: 0 }) : "–";
+  if (!age) return "–";
+  const ms = Math.max(durationMs(age), unitsMs.s);
+  return prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0, hideSeconds: ms >= unitsMs.h });
 }
 
 export function formatRelative(fromNowMs: number): string {

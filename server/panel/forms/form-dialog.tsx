@@ -3,7 +3,7 @@ import { useForm } from "@mantine/form";
 import { randomId } from "@mantine/hooks";
 import { modals } from "@mantine/modals";
 import type { Messagebox } from "@messagebox/sdk";
-import { ChevronDown } from "lucide-react";
+import { ChevronDown, ChevronUp } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type Change, useChange } from "../data/use-change.ts";
 import { sentence } from "../format/words.ts";
@@ -46,7 +46,7 @@ export function maskOf(changes: object, parent?: string): { paths: string[] } {
 
 function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: () => void }): ReactNode {
   const { intro, fields, more, initial, verb, isDestructive, submit, close } = props;
-  const [showsMore, setShowsMore] = useState(false);
+  const [wantsMore, setWantsMore] = useState(false);
   const form = useForm<Drafts>({
     initialValues: toDrafts(fields, initial),
     validate: (drafts) => problemsIn(fields, drafts),
@@ -54,6 +54,7 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
   const change = useChange();
   const names = Object.keys(fields);
   const isMore = (name: string): boolean => name in (more?.fields ?? {});
+  const showsMore = wantsMore || Object.keys(form.errors).some(isMore);
 
   function save(drafts: Drafts): void {
     const values = fromDrafts(fields, drafts);
@@ -86,13 +87,14 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
       <Stack>
         {intro && <Text size="sm">{intro}</Text>}
         {names.filter((name) => !isMore(name)).map(inputFor)}
-        {more && !showsMore && (
+        {more && (
           <Button
             variant="subtle"
             size="compact-sm"
             mr="auto"
-            rightSection={<ChevronDown size={14} />}
-            onClick={() => setShowsMore(true)}
+            rightSection={showsMore ? <ChevronUp size={14} /> : <ChevronDown size={14} />}
+            aria-expanded={showsMore}
+            onClick={() => setWantsMore(!showsMore)}
           >
             {more.label}
           </Button>

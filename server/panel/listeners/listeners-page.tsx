@@ -1,9 +1,11 @@
 import { Alert, Group, Paper, Stack, Switch, Text, Title } from "@mantine/core";
-import type { Listener } from "@messagebox/sdk";
+import { EndpointKind, type Listener, type Messagebox } from "@messagebox/sdk";
 import type { ReactNode } from "react";
+import { readAll } from "../data/read-all.ts";
 import { useQuickChange } from "../data/use-change.ts";
-import { usePages } from "../data/use-pages.ts";
-import { useReach } from "../session/use-site.ts";
+import { useSlices } from "../data/use-pages.ts";
+import { type CallOptions, useRead } from "../data/use-read.ts";
+import { useSite } from "../session/use-site.ts";
 import { ActionMenu } from "../ui/action-menu.tsx";
 import { Count, ListenerBadge } from "../ui/badges.tsx";
 import { AddButton } from "../ui/buttons.tsx";
@@ -17,15 +19,17 @@ import { Ago } from "../ui/time.tsx";
 import { createListener, listenerActions, switchCapturing, switchSending } from "./listener-actions.tsx";
 
 export function ListenersPage(): ReactNode {
-  const { query, paging } = usePages(["listeners"], (box, page, options) => box.admin.listListeners(page, options));
+  const [site] = useSite();
+  const query = useRead(["listeners", site], (box, options) => listenersOf(box, site, options));
+  const { rows: listeners, paging } = useSlices([site], query.data ?? []);
   return (
     <Page
       title="Listeners"
-      about={`HTTP receivers to which mailboxes are pushed, for ${useReach()}.`}
+      about={`HTTP receivers to which mailboxes are pushed${site ? `, in the site ${site}` : ""}.`}
       actions={<AddButton onClick={createListener}>New listener</AddButton>}
     >
       <Loaded query={query}>
-        {({ listeners }) =>
+        {() =>
           listeners.length > 0 ? (
             <div className="halves">
               {listeners.map((listener) => (
@@ -45,6 +49,20 @@ export function ListenersPage(): ReactNode {
       <Pager {...paging} />
     </Page>
   );
+}
+
+/** A listener is in the site of its mailbox. */
+async function listenersOf(box: Messagebox, site: string, options: CallOptions): Promise<Listener[]> {
+  const all = await readAll(
+    (page) => box.admin.listListeners(page, options),
+    ({ listeners }) => listeners,
+  );
+  if (!site) return all;
+  const backends = await readAll(
+    (page) => box.admin.listEndpoints({ ...page, site, kind: EndpointKind.BACKEND }, options),
+    ({ endpoints }) => endpoints.map(({ name }) => name),
+  );
+  return all.filter(({ topic, feed }) => topic.startsWith(`${site}/`) || backends.includes(feed));
 }
 
 function ListenerCard({ listener }: { listener: Listener }): ReactNode {

@@ -43,7 +43,7 @@ export function LiveMessages({ mailbox }: { mailbox: Mailbox }): ReactNode {
             </Badge>
             <Text size="sm" c="dimmed" flex="1 1 12rem">
               The latest {maxSightings} posts. Watching takes nothing from readers.{" "}
-              {hasGaps && <b>Posts came too fast to show them all; the Messages tab has every one.</b>}
+              {hasGaps && <b>Posts came faster than this list reads. The Messages tab has them all.</b>}
             </Text>
             <SectionButton onClick={() => setWatching(!isWatching)}>{isWatching ? "Stop" : "Go on"}</SectionButton>
           </Group>

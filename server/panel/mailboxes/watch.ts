@@ -1,6 +1,8 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Message, Messagebox } from "@messagebox/sdk";
-import { serverNow, toFound } from "../messages/find-messages.ts";
+import { serverNow } from "../data/server-now.ts";
+import type { CallOptions } from "../data/use-read.ts";
+import { toFound } from "../messages/find-messages.ts";
 import { type Mailbox, selectionOf } from "./mailbox.ts";
 
 export interface Sighting extends Pick<Message, "id" | "postTime" | "sender" | "type"> {
@@ -26,7 +28,7 @@ export async function look(
   box: Messagebox,
   mailbox: Mailbox,
   last: Watch | undefined,
-  options: { signal: AbortSignal },
+  options: CallOptions,
 ): Promise<Watch> {
   const now = await serverNow(box, options);
   const { startedAt, lookedAt, sightings, hasGaps } = last ?? {
@@ -36,7 +38,7 @@ export async function look(
     hasGaps: false,
   };
   const filter = { ...selectionOf(mailbox), startTime: timestampFromMs(Math.max(startedAt, lookedAt - overlapMs)) };
-  const page = await box.mailbox.listMessages({ filter, includeBodies: true, pageSize: maxSightings }, options);
+  const page = await box.mailbox.listMessages({ filter, includeBodies: true, pageSize: 1000 }, options);
   const known = new Set(sightings.map(({ id }) => id));
   const fresh = toFound(page)
     .filter(({ message }) => !known.has(message.id))

@@ -1,7 +1,9 @@
-import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { Message, type Messagebox, type MessageInfo, MessageState } from "@messagebox/sdk";
 import type { PageRequest } from "../data/read-all.ts";
 import { hasReason } from "../data/reasons.ts";
+import { serverNow } from "../data/server-now.ts";
+import type { CallOptions } from "../data/use-read.ts";
 import { selectionOf } from "../mailboxes/mailbox.ts";
 
 export type Found = Omit<MessageInfo, "message"> & { message: Message };
@@ -11,22 +13,16 @@ export const criterionNames = ["q", "topic", "feed", "state", "sender", "type", 
 export type Criteria = Record<(typeof criterionNames)[number], string>;
 
 type Listing = Awaited<ReturnType<Messagebox["mailbox"]["listMessages"]>>;
-type Options = { signal: AbortSignal };
 
 export function toFound({ messages }: Listing): Found[] {
   return messages.flatMap(({ message, ...info }) => (message ? { ...info, message: new Message(message) } : []));
-}
-
-export async function serverNow(box: Messagebox, options: Options): Promise<number> {
-  const { time } = await box.admin.getSettings({}, options);
-  return time ? timestampMs(time) : Date.now();
 }
 
 export async function findMessages(
   box: Messagebox,
   { q, state, sender, type, owner, minutes, ...mailbox }: Criteria,
   page: PageRequest,
-  options: Options,
+  options: CallOptions,
 ): Promise<{ found: Found[]; nextPageToken: string }> {
   const filter = {
     ...selectionOf(mailbox),
@@ -46,7 +42,7 @@ export async function findMessages(
 }
 
 /** Ids are opaque, so only the server can tell one from a ref. */
-async function isMessageId(box: Messagebox, text: string, options: Options): Promise<boolean> {
+async function isMessageId(box: Messagebox, text: string, options: CallOptions): Promise<boolean> {
   if (!text) return false;
   try {
     return (await box.mailbox.listMessages({ filter: { ids: [text] } }, options)).messages.length > 0;

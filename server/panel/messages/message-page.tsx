@@ -30,7 +30,7 @@ export function MessagePage(): ReactNode {
     >
       <Loaded query={query}>
         {(loaded) => (
-          <div className="halves">
+          <div className="halves wider-left">
             <Stack>
               <Content key={id} found={loaded} />
               <Section title="Timeline">

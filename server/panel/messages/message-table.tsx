@@ -72,6 +72,6 @@ export function StateBadges({ found: { state, blocked } }: { found: Found }): Re
 }
 
 /** The ids of one mailbox start alike. */
-export function shortId(id: string): string {
+function shortId(id: string): string {
   return `…${id.slice(-12)}`;
 }

@@ -12,7 +12,6 @@ import { EndpointLink, pathTo, TextLink } from "../ui/links.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Tile } from "../ui/tile.tsx";
 import { stateChoices } from "./message-search.tsx";
-import { shortId } from "./message-table.tsx";
 
 const usualFates = ["acked", "waiting", "expired", "dead"] as const;
 const rareFates = ["deleted", "replaced", "forgotten"] as const;
@@ -20,7 +19,7 @@ const rareFates = ["deleted", "replaced", "forgotten"] as const;
 const columns: Column<{ endpoint: string; state: MessageState; id: string }>[] = [
   { title: "Recipient", cell: ({ endpoint }) => <EndpointLink name={endpoint} /> },
   { title: "State", cell: ({ state }) => <MessageBadge state={state} /> },
-  { title: "Its copy", cell: ({ id }) => <TextLink to={pathTo("message", { id })}>{shortId(id)}</TextLink> },
+  { title: "Its copy", cell: ({ id }) => <TextLink to={pathTo("message", { id })}>Timeline</TextLink> },
 ];
 
 export function rollCallPath(publication: string): string {

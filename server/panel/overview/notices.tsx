@@ -2,9 +2,10 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Message, Messagebox } from "@messagebox/sdk";
 import type { ReactNode } from "react";
 import { readAll } from "../data/read-all.ts";
-import { useRead } from "../data/use-read.ts";
+import { serverNow } from "../data/server-now.ts";
+import { type CallOptions, useRead } from "../data/use-read.ts";
 import { countOf } from "../format/words.ts";
-import { serverNow, toFound } from "../messages/find-messages.ts";
+import { toFound } from "../messages/find-messages.ts";
 import { type Column, DataTable } from "../ui/data-table.tsx";
 import { MailboxLink, pathTo, TextLink } from "../ui/links.tsx";
 import { Loaded } from "../ui/loaded.tsx";
@@ -43,7 +44,7 @@ export function Notices({ site }: { site: string }): ReactNode {
   );
 }
 
-async function latestIn(box: Messagebox, topic: string, options: { signal: AbortSignal }): Promise<Message[]> {
+async function latestIn(box: Messagebox, topic: string, options: CallOptions): Promise<Message[]> {
   const now = await serverNow(box, options);
   let notices: Message[] = [];
   for (const minutes of lookBackMinutes) {

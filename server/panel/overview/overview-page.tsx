@@ -11,7 +11,7 @@ import { Page } from "../ui/page.tsx";
 import { BusiestTopics } from "./busiest-topics.tsx";
 import { Notices } from "./notices.tsx";
 
-/** The chart library is a third of the panel's code. */
+/** The chart library is large, and no other page needs it. */
 const TrafficCharts = lazy(() => import("./traffic-charts.tsx"));
 
 const periods = [

@@ -1,7 +1,7 @@
 import { Alert, Button, Group, Text, TextInput } from "@mantine/core";
 import { useForm } from "@mantine/form";
 import { Ban, CircleCheck } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { useRead } from "../data/use-read.ts";
 import { sentence } from "../format/words.ts";
 import { EndpointInput } from "../forms/name-inputs.tsx";
@@ -16,6 +16,7 @@ interface Question {
 
 export function RouteCheck(): ReactNode {
   const [question, setQuestion] = useState<Question>();
+  const button = useRef<HTMLButtonElement>(null);
   // An answer must not stay beside a question that has changed.
   const form = useForm<Question>({
     initialValues: { sender: "", type: "", receiver: "" },
@@ -26,14 +27,21 @@ export function RouteCheck(): ReactNode {
     onChange: form.getInputProps(name).onChange,
     flex: "1 1 10rem",
   });
+
+  /** Moving the focus closes the suggestions, which would hide the answer. */
+  function ask(asked: Question): void {
+    button.current?.focus();
+    setQuestion(asked);
+  }
+
   return (
     <Section title="Can one endpoint send to another?">
-      <form onSubmit={form.onSubmit(setQuestion)}>
+      <form onSubmit={form.onSubmit(ask)}>
         <Group align="flex-end" gap="xs">
           <EndpointInput label="From" {...input("sender")} required />
           <TextInput label="Type" placeholder="None" {...input("type")} />
           <EndpointInput label="To" {...input("receiver")} required />
-          <Button type="submit" variant="default">
+          <Button ref={button} type="submit" variant="default">
             Check
           </Button>
         </Group>

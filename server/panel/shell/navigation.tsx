@@ -11,7 +11,7 @@ import {
 } from "@mantine/core";
 import { Gauge, Inbox, LogOut, Mail, Moon, Route, Server, Settings, Smartphone, Sun, Webhook } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { NavLink as RouterLink } from "react-router";
+import { NavLink as RouterLink, useLocation } from "react-router";
 import { useSites } from "../data/directory.ts";
 import { useSession } from "../session/session.ts";
 import { signOut } from "../session/stored-key.ts";
@@ -20,8 +20,8 @@ import { Brand } from "../ui/brand.tsx";
 
 const entries = [
   { label: "Overview", to: "/", Icon: Gauge },
-  { label: "Topics", to: "/topics", Icon: Inbox },
-  { label: "Messages", to: "/messages", Icon: Mail },
+  { label: "Topics", to: "/topics", detail: "/topic", Icon: Inbox },
+  { label: "Messages", to: "/messages", detail: "/message", Icon: Mail },
   { label: "Devices", to: "/devices", Icon: Smartphone },
   { label: "Back-ends", to: "/back-ends", Icon: Server },
   { label: "Routes", to: "/routes", Icon: Route },
@@ -34,16 +34,18 @@ const wholeAccount = "*";
 
 export function Navigation({ onLeave }: { onLeave?: () => void }): ReactNode {
   const { account, server } = useSession();
+  const { pathname } = useLocation();
   return (
     <Stack h="100%">
       <Brand />
       <SitePicker />
       <Stack component="nav" aria-label="Pages" gap={2} flex={1}>
-        {entries.map(({ label, to, Icon }) => (
+        {entries.map(({ label, to, detail, Icon }) => (
           <NavLink
             key={to}
             component={RouterLink}
             to={to}
+            active={pathname === detail}
             label={label}
             leftSection={<Icon size={18} />}
             onClick={onLeave}

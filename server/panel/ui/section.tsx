@@ -15,7 +15,9 @@ export function Section({
       <Stack gap="sm">
         <Group justify="space-between" mih={30}>
           <Title order={2}>{title}</Title>
-          <Group gap="xs">{actions}</Group>
+          <Group gap="xs" fz="sm">
+            {actions}
+          </Group>
         </Group>
         {children}
       </Stack>

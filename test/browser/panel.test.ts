@@ -40,9 +40,9 @@ test("a topic is created, a demo device posts to it, and the message is found by
   await panel.signIn(box.admin.key);
   await panel.open("Topics");
   await panel.click("New topic");
-  await panel.field("Name").fill("picks");
+  await panel.fill("Name", "picks");
   await panel.click("More settings");
-  await panel.field("Failures before dead").fill("2");
+  await panel.fill("Failures before dead", "2");
   await panel.submit("Create");
   await panel.heading("picks");
 
@@ -150,13 +150,15 @@ test("a link signs in and leaves no key in the address, and a key that stops wor
   panel,
 }) => {
   const { page } = panel;
+  const stored = () => page.evaluate("JSON.stringify([sessionStorage, localStorage])");
   const { key } = await box.admin.call("CreateAdminKey", { adminKey: { name: "night shift" } });
   await page.goto(box.server.httpUrl);
   await panel.field("Admin key", page).fill(box.device.key);
   await panel.click("Sign in");
   await panel.shows("This needs an admin key.");
 
-  await panel.signIn(key);
+  await page.evaluate(`location.hash = "key=${key}"`);
+  await panel.heading("Overview");
   expect(page.url()).toBe(`${box.server.httpUrl}/`);
   await page.reload();
   await panel.heading("Overview");
@@ -164,13 +166,13 @@ test("a link signs in and leaves no key in the address, and a key that stops wor
   await box.admin.call("RevokeKey", { name: "night shift" });
   await page.evaluate('location.hash = "/routes"');
   await panel.heading("Sign in");
-  expect(await page.evaluate("sessionStorage.length")).toBe(0);
+  expect(await stored()).not.toContain("mbx_");
 
   await panel.field("Admin key", page).fill(` ${box.admin.key} `);
   await page.keyboard.press("Enter");
   await panel.click("Sign out");
   await panel.heading("Sign in");
-  expect(await page.evaluate("sessionStorage.length")).toBe(0);
+  expect(await stored()).not.toContain("mbx_");
 });
 
 test("a site manager sees one site, and an admin chooses", async ({ box, panel }) => {
@@ -206,11 +208,11 @@ test("an edit saves only what was changed, even if the rest has changed meanwhil
   await box.updateTopic("picks", { maxFailures: 9, paused: true });
   const { lifetime: _, ...before } = await settingsOf(box, "picks");
 
-  await panel.field("Lifetime").fill("");
-  await panel.field("History").fill("30");
+  await panel.fill("Lifetime", "");
+  await panel.fill("History", "30");
   await panel.click("Save");
   await panel.dialog.getByText('"30" is not a duration').waitFor();
-  await panel.field("History").fill("30d");
+  await panel.fill("History", "30d");
   await panel.submit("Save");
   expect(await settingsOf(box, "picks")).toEqual({ ...before, history: "2592000s" });
 
@@ -218,7 +220,7 @@ test("an edit saves only what was changed, even if the rest has changed meanwhil
   await panel.follow("erp");
   await panel.openTab("Settings");
   await panel.click("Edit");
-  await panel.field("Lifetime").fill("2h");
+  await panel.fill("Lifetime", "2h");
   await panel.submit("Save");
   await box.admin.call("UpdateAccount", { account: { feedSettings: { lifetime: "60s", maxFailures: 4 } } });
   const { endpoint } = await box.admin.call("GetEndpoint", { name: "erp" });
@@ -240,10 +242,10 @@ test("a topic is watched without being consumed, paused, copied, and purged only
   await panel.shows("Watching");
 
   await panel.click("Send a test message");
-  await panel.field("Body").fill("from the panel");
+  await panel.fill("Body", "from the panel");
   await panel.click("Add header");
-  await panel.field("Name").fill("job");
-  await panel.field("Value").fill("J7");
+  await panel.fill("Name", "job");
+  await panel.fill("Value", "J7");
   await panel.submit("Send");
   await expect.poll(() => panel.table("Live messages").locator("code").allTextContents()).toEqual(["from the panel"]);
   expect(await box.backend.poll("picks", { maxMessages: 5 })).toMatchObject([
@@ -255,7 +257,7 @@ test("a topic is watched without being consumed, paused, copied, and purged only
   await panel.shows("Paused");
   await panel.act("picks", "Copy to sites");
   await panel.choose("Sites", "oslo");
-  await panel.page.keyboard.press("Escape");
+  await panel.page.keyboard.press("Tab");
   await panel.submit("Copy");
   expect(await settingsOf(box, "oslo/picks")).toMatchObject({ paused: true });
 
@@ -298,7 +300,7 @@ test("a new device gets a key and a subscription, and the roll call shows that i
   await panel.signIn(box.admin.key);
   await panel.open("Devices");
   await panel.click("New device");
-  await panel.field("Name").fill("truck");
+  await panel.fill("Name", "truck");
   await panel.choose("Site", "oslo");
   await panel.click("Create");
   const truck = box.client(await panel.dialog.getByText(/^mbx_/).textContent());
@@ -308,12 +310,12 @@ test("a new device gets a key and a subscription, and the roll call shows that i
   await panel.openTab("Subscriptions");
   await panel.click("Edit");
   await panel.click("Add subscription");
-  await panel.field("Type").fill("price");
+  await panel.fill("Type", "price");
   await panel.submit("Save");
 
   await panel.open("Messages");
   await panel.click("Publish to feeds");
-  await panel.field("Type").fill("price");
+  await panel.fill("Type", "price");
   await panel.submit("Publish");
   await panel.lists("Recipients", ["truck"]);
   await (await truck.poll(feed))[0].ack();
@@ -337,10 +339,10 @@ test("the route check says no, and yes once a route allows it", async ({ box, pa
   await panel.shows("No");
 
   await panel.click("New route");
-  await panel.field("Name").fill("labels");
+  await panel.fill("Name", "labels");
   await panel.field("Sender").selectOption("Every device");
-  await panel.field("Receiver's name").fill("printer");
-  await panel.field("Type").fill("label");
+  await panel.fill("Receiver's name", "printer");
+  await panel.fill("Type", "label");
   await panel.submit("Create");
   await panel.shows("Yes");
   await panel.shows("Routes that match: labels");
@@ -352,9 +354,9 @@ test("a listener is created, shows its last error and backlog, and is switched o
   await panel.signIn(box.admin.key);
   await panel.open("Listeners");
   await panel.click("New listener");
-  await panel.field("Name").fill("erp hook");
+  await panel.fill("Name", "erp hook");
   await panel.choose("Topic", "picks");
-  await panel.field("URL").fill(receiver.url);
+  await panel.fill("URL", receiver.url);
   await panel.click("Create");
   await panel.dialog.getByText(/^whsec_/).waitFor();
   await panel.submit("Done");
@@ -372,6 +374,48 @@ test("a listener is created, shows its last error and backlog, and is switched o
     capturing: true,
     sending: false,
   });
+});
+
+test("on a narrow screen, in the dark, the keyboard alone deletes a topic, and Enter alone does not", async ({
+  box,
+  panel,
+}) => {
+  const { page } = panel;
+  const name = "a".repeat(200);
+  const focusIsOn = (role, label) =>
+    page.getByRole(role, { name: label, exact: true }).and(page.locator(":focus")).waitFor();
+  async function askToDelete() {
+    await page.keyboard.press("Enter");
+    await panel.focusSettlesIn("menu");
+    await page.keyboard.press("ArrowDown");
+    await page.keyboard.press("End");
+    await focusIsOn("menuitem", "Delete topic");
+    await page.keyboard.press("Enter");
+    await panel.focusSettlesIn("dialog");
+    await focusIsOn("button", "Cancel");
+  }
+  await box.addTopic(name, "TO_BACKEND");
+  await page.setViewportSize({ width: 360, height: 740 });
+  await panel.signIn(box.admin.key);
+  await panel.click("Menu");
+  await panel.click("Switch to dark");
+  await page.locator("html[data-mantine-color-scheme=dark]").waitFor();
+  await panel.follow("Topics", panel.dialog);
+  await panel.dialog.waitFor({ state: "detached" });
+  await panel.lists("Topics", [name]);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+
+  await page.getByRole("button", { name: "Actions for" }).focus();
+  await askToDelete();
+  await page.keyboard.press("Enter");
+  await panel.dialog.waitFor({ state: "detached" });
+  await focusIsOn("button", `Actions for ${name}`);
+  expect(await settingsOf(box, name)).toBeDefined();
+
+  await askToDelete();
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await panel.shows("No topics yet");
 });
 
 test("through an outage a page keeps what it had, says so, and recovers", async ({ box, panel }) => {

@@ -18,6 +18,7 @@ function drive(page, url) {
     table: (name) => page.getByRole("table", { name, exact: true }),
 
     async signIn(key) {
+      await page.goto("about:blank");
       await page.goto(`${url}/#key=${key}`);
       await panel.heading("Overview");
     },
@@ -25,9 +26,22 @@ function drive(page, url) {
     async open(name) {
       await panel.follow(name, page.getByRole("navigation"));
       await panel.heading(name);
+      await page.locator("main:focus").waitFor();
+    },
+
+    /** A dialog or menu moves the focus in tasks that it queues as it opens. They must not fall into the typing. */
+    async focusSettlesIn(role) {
+      await page.getByRole(role).locator(":focus").waitFor({ state: "attached" });
+      await page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))");
+    },
+
+    async fill(label, text) {
+      await panel.focusSettlesIn("dialog");
+      await panel.field(label).fill(text);
     },
 
     async choose(label, option, within = dialog) {
+      if (within === dialog) await panel.focusSettlesIn("dialog");
       await panel.field(label, within).click();
       await page.getByRole("option", { name: option, exact: true }).click();
     },
@@ -69,6 +83,7 @@ export const test = withBox.extend({
   async panel({ browser, box }, use) {
     const url = box.server.httpUrl;
     const context = await browser.newContext({ reducedMotion: "reduce", viewport: { width: 1280, height: 1000 } });
+    context.setDefaultTimeout(60_000);
     const faults = [];
     context.on("weberror", (thrown) => faults.push(thrown.error().message));
     context.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));

@@ -15,7 +15,7 @@ export function rowsField<Columns extends Fields>(
       <Input.Wrapper label={label} labelElement="div" error={error}>
         <Stack gap="xs" align="flex-start">
           {rows.map((row, index) => (
-            <Group key={index} gap="xs" align="flex-end" w="100%" className="field-row">
+            <Group key={index} gap="xs" align="flex-end" w="100%" wrap="nowrap" className="field-row">
               {Object.entries(columns).map(([name, field]) => (
                 <div key={name}>
                   {field.input({

@@ -40,7 +40,12 @@ export default function TrafficCharts({ buckets, period }: TrafficChartsProps): 
     dataKey: "time",
     valueFormatter: formatCount,
     xAxisProps: { minTickGap: 40, interval: "preserveStartEnd" as const },
-    yAxisProps: { allowDecimals: false, width: 40, tickFormatter: (count: number) => compact.format(count) },
+    yAxisProps: {
+      allowDecimals: false,
+      padding: { top: 10 },
+      width: 40,
+      tickFormatter: (count: number) => compact.format(count),
+    },
   };
   return (
     <div className="halves">

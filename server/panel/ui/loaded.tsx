@@ -1,4 +1,4 @@
-import { Skeleton, Stack } from "@mantine/core";
+import { Box, Skeleton, Stack } from "@mantine/core";
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { hasReason } from "../data/reasons.ts";
@@ -23,9 +23,9 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode 
     );
   }
   return (
-    <>
+    <Box display="contents" aria-busy={query.isPlaceholderData}>
       {error && <ErrorAlert error={error} note={data && "This may be out of date."} onRetry={() => void refetch()} />}
       {data !== undefined && children(data)}
-    </>
+    </Box>
   );
 }

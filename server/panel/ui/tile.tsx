@@ -12,11 +12,11 @@ interface TileProps {
 
 export function Tile({ label, value, note, isAlarming, to }: TileProps): ReactNode {
   return (
-    <Paper className="tile" p="md" renderRoot={(props) => (to ? <Link to={to} {...props} /> : <div {...props} />)}>
+    <Paper className="tile" renderRoot={(props) => (to ? <Link to={to} {...props} /> : <div {...props} />)}>
       <Text size="sm" c="dimmed">
         {label}
       </Text>
-      <Text fz={26} fw={650} lh={1.3} c={isAlarming ? "red" : undefined}>
+      <Text fz="var(--tile-font-size)" fw={650} lh={1.3} c={isAlarming ? "red" : undefined}>
         {value}
       </Text>
       <Text size="xs" c="dimmed">

@@ -185,7 +185,7 @@ test("a site manager sees one site, and an admin chooses", async ({ box, panel }
   await panel.lists("Topics", ["lyon/picks"]);
   await panel.open("Devices");
   await panel.lists("Devices", ["scanner"]);
-  expect(await panel.field("Site in view", panel.page).isDisabled()).toBe(true);
+  expect(await panel.field("Site in view", panel.page).isEditable()).toBe(false);
 
   await panel.signIn(box.admin.key);
   await panel.open("Topics");

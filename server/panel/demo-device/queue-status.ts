@@ -12,9 +12,7 @@ const advice: Record<LinkState, string> = {
 export function showQueue(device: Device): void {
   const show = (status: DeviceStatus): void => {
     showStatus(status);
-    void device
-      .parked()
-      .then((parked) => byId("parked").replaceChildren(...parked.map((each) => parkedEntry(device, each))));
+    void device.parked().then((parked) => showParked(device, parked));
   };
   show(device.status);
   device.onStatus(show);
@@ -30,6 +28,15 @@ function showStatus({ link, unsent, oldest, parked }: DeviceStatus): void {
   byId("advice").textContent = advice[link];
   byId("wake").hidden = link !== "offline" && link !== "revoked";
   byId("parked-section").hidden = parked === 0;
+}
+
+/** An unchanged list is left alone, so that no button vanishes under a finger. */
+function showParked(device: Device, parked: readonly Parked[]): void {
+  const list = byId("parked");
+  const contents = JSON.stringify(parked.map(({ id, message }) => [id, message]));
+  if (list.dataset.contents === contents) return;
+  list.dataset.contents = contents;
+  list.replaceChildren(...parked.map((each) => parkedEntry(device, each)));
 }
 
 function parkedEntry(device: Device, { id, content, message }: Parked): HTMLLIElement {

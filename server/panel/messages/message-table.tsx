@@ -72,6 +72,6 @@ export function StateBadges({ found: { state, blocked } }: { found: Found }): Re
 }
 
 /** The ids of one mailbox start alike. */
-function shortId(id: string): string {
-  return `…${id.slice(-12)}`;
+function shortId(id: string): ReactNode {
+  return <span style={{ whiteSpace: "nowrap" }}>…{id.slice(-10)}</span>;
 }

@@ -1,4 +1,5 @@
 import { durationMs } from "@bufbuild/protobuf/wkt";
+import { randomId } from "@mantine/hooks";
 import type { PostOptions } from "@messagebox/sdk";
 import { useNavigate } from "react-router";
 import { countOf } from "../format/words.ts";
@@ -9,6 +10,8 @@ import { sitesField } from "../forms/name-inputs.tsx";
 import { rowsField } from "../forms/rows-field.tsx";
 import { type Mailbox, nameOf } from "../mailboxes/mailbox.ts";
 import { rollCallPath } from "./roll-call.tsx";
+
+// A dialog posts under one key, so that pressing its button again after an outage stores nothing twice.
 
 const rareFields = {
   tags: listField({ label: "Tags" }),
@@ -26,10 +29,12 @@ const messageFields = {
   ...rareFields,
 };
 
+const maxResponseShown = 500;
 const more = { label: "More options", fields: rareFields };
 
 /** A topic for requests takes nothing else, so there the dialog waits for the response. */
 export function sendTestMessage(mailbox: Mailbox, isRequest = false): void {
+  const key = randomId();
   openForm({
     title: `Send a test ${isRequest ? "request" : "message"} to ${nameOf(mailbox)}`,
     intro: "It is a real message, which readers will get.",
@@ -38,9 +43,11 @@ export function sendTestMessage(mailbox: Mailbox, isRequest = false): void {
     verb: "Send",
     async submit(box, { body, ...rest }) {
       const destination = mailbox.topic ?? { to: mailbox.feed };
-      if (isRequest)
-        return `The response: ${(await box.request(destination, body, { ...toOptions(rest), wait: "10s" })).text().slice(0, 500)}`;
-      const { coalesced } = await box.post(destination, body, toOptions(rest));
+      if (isRequest) {
+        const response = await box.request(destination, body, { ...toOptions(rest), wait: "10s" });
+        return `The response: ${response.text().slice(0, maxResponseShown)}`;
+      }
+      const { coalesced } = await box.post(destination, body, { ...toOptions(rest), key });
       return coalesced === "dropped" ? "Dropped: a message of its record is already waiting." : "Sent the message.";
     },
   });
@@ -48,7 +55,8 @@ export function sendTestMessage(mailbox: Mailbox, isRequest = false): void {
 
 export function usePublish(): () => void {
   const navigate = useNavigate();
-  return () =>
+  return () => {
+    const key = randomId();
     openForm({
       title: "Publish to feeds",
       intro: "Each recipient gets one copy, if a route allows it.",
@@ -61,12 +69,17 @@ export function usePublish(): () => void {
       more,
       verb: "Publish",
       async submit(box, { publish, sites, body, ...rest }) {
-        const { id, recipients = 0, unreached = [] } = await box.post({ publish, sites }, body, toOptions(rest));
+        const {
+          id,
+          recipients = 0,
+          unreached = [],
+        } = await box.post({ publish, sites }, body, { ...toOptions(rest), key });
         await navigate(rollCallPath(id));
         const refusals = unreached.length > 0 ? ` ${countOf(unreached.length, "feed")} refused it.` : "";
         return `Published to ${countOf(recipients, "feed")}.${refusals}`;
       },
     });
+  };
 }
 
 function toOptions({ headers, delay, lifetime, ...labels }: Omit<ValuesOf<typeof messageFields>, "body">): PostOptions {

@@ -9,7 +9,20 @@ import {
   useComputedColorScheme,
   useMantineColorScheme,
 } from "@mantine/core";
-import { Gauge, Inbox, LogOut, Mail, Moon, Route, Server, Settings, Smartphone, Sun, Webhook } from "lucide-react";
+import {
+  Gauge,
+  Inbox,
+  Lock,
+  LogOut,
+  Mail,
+  Moon,
+  Route,
+  Server,
+  Settings,
+  Smartphone,
+  Sun,
+  Webhook,
+} from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { NavLink as RouterLink, useLocation } from "react-router";
 import { useSites } from "../data/directory.ts";
@@ -84,7 +97,8 @@ function SitePicker(): ReactNode {
       value={site || wholeAccount}
       onChange={(value) => choose(value === wholeAccount ? "" : (value ?? ""))}
       onFocus={(event) => event.target.select()}
-      disabled={server.site !== ""}
+      readOnly={server.site !== ""}
+      rightSection={server.site ? <Lock size={14} /> : undefined}
       allowDeselect={false}
       limit={50}
       searchable

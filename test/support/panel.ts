@@ -1,6 +1,7 @@
+import { chromium } from "playwright-core";
 import { expect } from "vitest";
+import { findChromium } from "../browser/device-pages.ts";
 import { test as withBox } from "./box.ts";
-import { launchChromium } from "./browser.ts";
 
 /** What a person does in the panel, by the names that they see. */
 function drive(page, url) {
@@ -73,7 +74,7 @@ export const test = withBox.extend({
   browser: [
     // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
     async ({}, use) => {
-      const browser = await launchChromium();
+      const browser = await chromium.launch({ executablePath: await findChromium() });
       await use(browser);
       await browser.close();
     },

@@ -14,13 +14,16 @@ interface TrafficChartsProps {
 
 type Colors = Partial<Record<TrafficKind, string>>;
 
-const flow: Colors = { posted: "indigo", delivered: "cyan", acked: "teal" };
+const flow: Colors = { posted: "indigo", delivered: "gray", acked: "teal" };
 const trouble: Colors = { failed: "yellow", died: "red", expired: "grape" };
 
 const timeOfDay = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit" });
 /** The server's days are those of UTC. */
 const dayOfYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
+
+/** Room for the outermost labels. */
+const margin = { top: 8, right: 16 };
 
 const steps: Partial<Record<Period, string>> = {
   [Period.LAST_HOUR]: "minute",
@@ -39,10 +42,9 @@ export default function TrafficCharts({ buckets, period }: TrafficChartsProps): 
     data,
     dataKey: "time",
     valueFormatter: formatCount,
-    xAxisProps: { minTickGap: 40, interval: "preserveStartEnd" as const },
+    xAxisProps: { minTickGap: 40, interval: "equidistantPreserveStart" as const },
     yAxisProps: {
       allowDecimals: false,
-      padding: { top: 10 },
       width: 40,
       tickFormatter: (count: number) => compact.format(count),
     },
@@ -50,11 +52,11 @@ export default function TrafficCharts({ buckets, period }: TrafficChartsProps): 
   return (
     <div className="halves">
       <Section title={`Traffic by the ${steps[period]}`}>
-        <AreaChart {...chart} series={seriesOf(flow)} curveType="linear" withDots={false} />
+        <AreaChart {...chart} series={seriesOf(flow)} curveType="linear" withDots={false} areaChartProps={{ margin }} />
         <Totals buckets={buckets} colors={flow} />
       </Section>
       <Section title={`Trouble by the ${steps[period]}`}>
-        <BarChart {...chart} series={seriesOf(trouble)} type="stacked" />
+        <BarChart {...chart} series={seriesOf(trouble)} type="stacked" barChartProps={{ margin }} />
         <Totals buckets={buckets} colors={trouble} />
       </Section>
     </div>

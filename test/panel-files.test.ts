@@ -45,6 +45,7 @@ test("nothing outside the panel's folder is served, and odd requests get an answ
     expect([path, await statusOf(box.server, path)]).toEqual([path, 404]);
   }
   expect((await fetch(box.server.httpUrl, { method: "POST" })).status).toBe(404);
+  expect(await statusOf(box.server, "http://[/")).toBe(400);
   expect(await statusOf(box.server, "/", { range: "bytes=9-2" })).toBe(200);
   expect(await statusOf(box.server, "/", { "if-match": '"other"' })).toBe(412);
 });

@@ -43,5 +43,10 @@ const sendFile = serveStatic(folder, {
 
 /** Sends a file of the built panel, or calls `refuse` with the status to answer. */
 export function servePanel(request: IncomingMessage, response: ServerResponse, refuse: (status: number) => void): void {
-  compress(request, response, () => sendFile(request, response, (error) => refuse(error?.status ?? 404)));
+  try {
+    compress(request, response, () => sendFile(request, response, (error) => refuse(error?.status ?? 404)));
+  } catch {
+    // The library throws on a URL that it cannot parse, which would end the process.
+    refuse(400);
+  }
 }

@@ -12,7 +12,7 @@ export function createQueryClient(onKeyRefused: (error: Error) => void): QueryCl
     queryCache: new QueryCache({ onError }),
     mutationCache: new MutationCache({ onError, onSettled: () => void client.invalidateQueries() }),
     defaultOptions: {
-      queries: { refetchInterval: refreshMs, retry: false, networkMode: "always" },
+      queries: { refetchInterval: refreshMs, refetchOnReconnect: true, retry: false, networkMode: "always" },
       mutations: { networkMode: "always", gcTime: 0 },
     },
   });

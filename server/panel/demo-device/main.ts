@@ -65,8 +65,6 @@ async function post(device: Device, topic: string, body: string, ref: string): P
 
 function showReceived(message: Message): void {
   const text = message.body instanceof Uint8Array ? `(${message.body.length} bytes)` : message.text();
-  addToList(
-    "feed",
-    entry(text, [message.sender, message.type, message.postTime.toLocaleTimeString()].filter(Boolean).join(" · ")).item,
-  );
+  const note = [message.sender, message.type, message.postTime.toLocaleTimeString()].filter(Boolean).join(" · ");
+  addToList("feed", entry(text, note).item);
 }

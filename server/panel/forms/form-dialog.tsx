@@ -4,7 +4,7 @@ import { randomId } from "@mantine/hooks";
 import { modals } from "@mantine/modals";
 import type { Messagebox } from "@messagebox/sdk";
 import { ChevronDown, ChevronUp } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { type Change, useChange } from "../data/use-change.ts";
 import { sentence } from "../format/words.ts";
 import { ErrorAlert } from "../ui/error-alert.tsx";
@@ -51,7 +51,8 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
     initialValues: toDrafts(fields, initial),
     validate: (drafts) => problemsIn(fields, drafts),
   });
-  const change = useChange();
+  const element = useRef<HTMLFormElement>(null);
+  const change = useChange(element);
   const names = Object.keys(fields);
   const isMore = (name: string): boolean => name in (more?.fields ?? {});
   const showsMore = wantsMore || Object.keys(form.errors).some(isMore);
@@ -83,7 +84,7 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
   }
 
   return (
-    <form onSubmit={form.onSubmit(save, (_, __, event) => focusFirstProblem(event?.currentTarget))} noValidate>
+    <form ref={element} onSubmit={form.onSubmit(save, () => focusFirstProblem(element.current))} noValidate>
       <Stack>
         {intro && <Text size="sm">{intro}</Text>}
         {names.filter((name) => !isMore(name)).map(inputFor)}
@@ -105,7 +106,11 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
           <Button variant="default" onClick={close} data-autofocus={names.length === 0 || undefined}>
             Cancel
           </Button>
-          <Button type="submit" color={isDestructive ? "red" : undefined} loading={change.isPending}>
+          <Button
+            type="submit"
+            color={isDestructive ? "red" : undefined}
+            loading={change.isPending || change.isSuccess}
+          >
             {verb}
           </Button>
         </Group>
@@ -114,6 +119,6 @@ function FormDialog<Given extends Fields>(props: FormOptions<Given> & { close: (
   );
 }
 
-function focusFirstProblem(form: HTMLFormElement | undefined): void {
+function focusFirstProblem(form: HTMLFormElement | null): void {
   requestAnimationFrame(() => form?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus());
 }

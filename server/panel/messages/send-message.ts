@@ -69,11 +69,8 @@ export function usePublish(): () => void {
       more,
       verb: "Publish",
       async submit(box, { publish, sites, body, ...rest }) {
-        const {
-          id,
-          recipients = 0,
-          unreached = [],
-        } = await box.post({ publish, sites }, body, { ...toOptions(rest), key });
+        const options = { ...toOptions(rest), key };
+        const { id, recipients = 0, unreached = [] } = await box.post({ publish, sites }, body, options);
         await navigate(rollCallPath(id));
         const refusals = unreached.length > 0 ? ` ${countOf(unreached.length, "feed")} refused it.` : "";
         return `Published to ${countOf(recipients, "feed")}.${refusals}`;

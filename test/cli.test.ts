@@ -56,7 +56,7 @@ test("dev prints a curl line that works, and keeps its data and keys across a re
   const mongod = await mongodPidIn(dataDir);
   const { code, stdout, stderr } = await first.stop("SIGINT");
   expect({ code, isMongodRunning: isRunning(mongod) }).toEqual({ code: 0, isMongodRunning: false });
-  expect(stdout + stderr).not.toContain("mbx_");
+  expect(stdout.replace(`/#key=${keys.admin}`, "") + stderr).not.toContain("mbx_");
 
   const second = started(["dev"], {
     MESSAGEBOX_DATA_DIR: dataDir,

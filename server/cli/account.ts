@@ -1,32 +1,33 @@
-import { Command } from "commander";
-import { createLog } from "../base/log.ts";
-import { addAdminKey, createAccount } from "../directory/accounts.ts";
-import { Directory } from "../directory/directory.ts";
-import { startDatabaseClock } from "../store/database-clock.ts";
-import { openDatabase } from "../store/open-database.ts";
-import { requireMongodbUri } from "./server-flags.ts";
+import type { Command } from "commander";
+import { AdminService } from "../../sdk/node.ts";
+import { addCalls } from "./admin/call.ts";
+import { settingsFlags } from "./admin/settings-flags.ts";
 
-export function accountCommand(): Command {
-  const command = new Command("account").description("manage accounts, in the MongoDB in MESSAGEBOX_MONGODB_URI");
-  command
+const { method } = AdminService;
+
+export function addAccountCommands(program: Command): void {
+  const account = program.command("account").description("create an account, and see or change its settings");
+  addCalls(account, {
+    get: { method: method.getAccount, description: "show the account's settings", examples: [""] },
+    update: {
+      method: method.updateAccount,
+      description: "change the account's settings, and the defaults of its feeds",
+      flags: {
+        "account.createTopicsOnPost": "let a back-end create a topic by posting to it",
+        ...settingsFlags("account.feedSettings"),
+      },
+      examples: ["--lifetime 14d"],
+    },
+  });
+
+  // These two work on the database, and so load the server's modules.
+  const inDatabase = () => import("./account-keys.ts");
+  account
     .command("create <name>")
-    .description("create an account, and print its first admin key")
-    .action((name: string) => printKey((directory) => createAccount(directory, name)));
-  command
+    .description("create an account in the MongoDB in MESSAGEBOX_MONGODB_URI, and print its first admin key")
+    .action(async (name: string) => (await inDatabase()).printFirstKey(name));
+  account
     .command("add-key <account> <name>")
-    .description("add an admin key to an account whose keys are lost, and print it")
-    .action((account: string, name: string) => printKey((directory) => addAdminKey(directory, account, name)));
-  return command;
-}
-
-async function printKey(makeKey: (directory: Directory) => Promise<string>): Promise<void> {
-  const database = await openDatabase(requireMongodbUri());
-  try {
-    const clock = await startDatabaseClock(database, createLog("warn"));
-    const key = await makeKey(new Directory(database, clock)).finally(clock.stop);
-    console.error("The admin key follows. Save it now: it cannot be shown again.");
-    console.log(key);
-  } finally {
-    await database.client.close();
-  }
+    .description("add an admin key there to an account whose keys are lost, and print it")
+    .action(async (accountName: string, name: string) => (await inDatabase()).printAnotherKey(accountName, name));
 }

@@ -10,3 +10,10 @@ export function stopSignal(): Promise<void> {
     }
   });
 }
+
+/** Fires when `stopSignal` resolves. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  void stopSignal().then(() => controller.abort());
+  return controller.signal;
+}

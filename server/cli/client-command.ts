@@ -17,7 +17,7 @@ export interface ClientFlags extends ConnectionFlags {
 export function withClientFlags(command: Command, examples: readonly string[]): Command {
   command.option("--json", "print JSON, one value a line").optionsGroup("Connection:");
   return withConnectionFlags(command)
-    .addOption(new Option("--as <key>", "which of the dev server's keys to use (default: admin)").choices(demoKeys))
+    .addOption(new Option("--as <key>", "which of the dev server's keys to use, if not the admin's").choices(demoKeys))
     .addOption(
       flag("--retry-for <duration>", "how long to keep trying while the server cannot be reached")
         .argParser(parseDuration)

@@ -70,6 +70,7 @@ if (!program.commands.some((command) => command.name() === process.argv[2])) {
     .addCommand((await import("./serve.ts")).serveCommand())
     .addCommand((await import("./capture/command.ts")).captureCommand());
 }
+program.commandsGroup("Help:").helpCommand(true);
 
 try {
   await program.parseAsync();

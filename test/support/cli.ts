@@ -41,6 +41,7 @@ export function runCli(args, env = {}) {
 
   return {
     pid: child.pid,
+    child,
     exited,
     prints,
     async serving() {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { DescField, JsonObject } from "@bufbuild/protobuf";
+import { type DescField, type JsonObject, ScalarType } from "@bufbuild/protobuf";
 import { fieldAt, valueAt } from "../fields/paths.ts";
 import { describe } from "../fields/words.ts";
 import { defaultsOf, isSettings, withDefaults, withoutDefaults } from "./defaults.ts";
@@ -41,7 +41,9 @@ export function plan(live: LiveAccount, wanted: Wanted): Change[] {
       const inForce = withDefaults(section, given, defaultsAfter);
       const current = live.contents[section].get(name);
       if (!current) {
-        const differences = differencesOf(section, {}, entry).slice(1);
+        const differences = differencesOf(section, {}, entry)
+          .slice(1)
+          .map((each) => ({ ...each, from: "" }));
         const isNothing = section === "subscriptions" && differences.length === 0;
         if (!isNothing) changes.push({ action: "create", section, name, entry, inForce, differences });
         continue;
@@ -68,7 +70,9 @@ function differencesOf(section: SectionName, before: JsonObject, after: JsonObje
   return fields.flatMap(pathsOf).flatMap((path) => {
     const [from, to] = [valueAt(before, path), valueAt(after, path)];
     const field = fieldAt(schema, path);
-    return isDeepStrictEqual(from, to) ? [] : { path, from: describe(field, from), to: describe(field, to) };
+    const unset = field.scalar === ScalarType.BOOL ? false : undefined;
+    if (isDeepStrictEqual(from, to)) return [];
+    return { path, from: describe(field, from ?? unset), to: describe(field, to ?? unset) };
   });
 }
 

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { asError } from "../../base/refusal.ts";
 import { badInput, type Failure } from "../exit-code.ts";
 import type { FieldError, Path } from "../fields/read.ts";
@@ -25,6 +25,13 @@ const clearerMessages: Record<string, string> = {
   RESOURCE_EXHAUSTION: "it is nested too deeply",
 };
 
+/** What copying from a web page or a word processor leaves behind, and is hard to see. */
+const pastingHints: [RegExp, string][] = [
+  [/\u00a0/, "the line has a no-break space, which YAML does not take for a space"],
+  [/[“”‘’]/, "the line has curly quotes, which YAML does not take for quotes"],
+  [/^```/, "remove the code fence"],
+];
+
 export async function readYamlFile(file: string): Promise<YamlFile> {
   let text = "";
   for await (const line of readLines(file)) {
@@ -41,9 +48,22 @@ export async function readYamlFile(file: string): Promise<YamlFile> {
     lineCounter: lines,
     prettyErrors: false,
   });
-  const at = (offset: number, problem: string): Failure => badLine(file, lines.linePos(offset).line, harmless(problem));
+  const textLines = text.split("\n");
+  function at(offset: number, problem: string): Failure {
+    const { line } = lines.linePos(offset);
+    const hint = pastingHints.find(([sign]) => sign.test(textLines[line - 1] ?? ""))?.[1];
+    return badLine(file, line, harmless(hint ? `${problem} (${hint})` : problem));
+  }
   const [flaw] = [...document.errors, ...document.warnings];
   if (flaw) throw at(flaw.pos[0], clearerMessages[flaw.code] ?? `it is not valid YAML: ${flaw.message}`);
+  const anchors = new Set<string | undefined>();
+  visit(document, {
+    Value: (_, { anchor }) => void anchors.add(anchor),
+    Alias(_, { source, range }) {
+      if (!anchors.has(source))
+        throw at(range?.[0] ?? 0, `there is no anchor &${source}; if this is text, put it in quotes`);
+    },
+  });
 
   return {
     value: toValue(file, document),

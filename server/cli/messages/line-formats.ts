@@ -46,7 +46,8 @@ function readFields(typed: unknown): JsonObject {
     const entries = entriesOf(typed, []).filter(([name]) => !deliveryFields.has(name));
     return readMessage(NewMessageSchema, Object.fromEntries(entries), [], lineFields);
   } catch (error) {
-    throw error instanceof FieldError ? new Error(`${error.path.join(".") || "it"}: ${error.message}`) : error;
+    if (!(error instanceof FieldError)) throw error;
+    throw new Error(error.path.length > 0 ? `${error.path.join(".")}: ${error.message}` : `it ${error.message}`);
   }
 }
 
@@ -54,6 +55,6 @@ function parseJson(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch (error) {
-    throw new Error(`it is not one whole JSON value (${asError(error).message})`);
+    throw new Error(`it is not one whole JSON value, as each line must be (${asError(error).message})`);
   }
 }

@@ -49,7 +49,8 @@ export async function postLines(box: Messagebox, job: LinesJob): Promise<void> {
     // Where the server could not be reached, a page may be stored without our knowing.
     if (tally.stored + tally.duplicates === 0 && cause !== "tryLater") throw error;
     throw new Failure(
-      cause,
+      // A closed output ends a command silently, but here work is left.
+      cause === "outputClosed" ? "refused" : cause,
       `${asError(error).message}\n${summaryOf(tally)} To post only the rest, keep each message in its place ` +
         `and run this again with --key ${quote([runKey])}`,
     );

@@ -25,6 +25,14 @@ interface RespondFlags extends ClientFlags, BodyFlags {
 
 type Headers = Record<string, string>;
 
+const lateReasons: ReadonlySet<Reason> = new Set([
+  "EXPIRED",
+  "TAKEN_OVER",
+  "ALREADY_ANSWERED",
+  "WRONG_STATE",
+  "NOT_FOUND",
+]);
+
 export function addRespondCommand(program: Command): void {
   const command = program
     .command("respond")
@@ -84,9 +92,9 @@ function keepResponding(
     const answer = await answerOf(request);
     if ("refusal" in answer) note(`Refusing ${request.id}: ${harmless(answer.refusal)}`);
     await send(request, answer, headers).catch((error: MessageboxError) => {
-      // One request that expired or went to another responder meanwhile does not stop the rest.
-      if (!lateReasons.has(error.reason)) throw error;
-      note(`Too late for ${request.id}: ${error.message}`);
+      // Neither an outage nor one request that has ended meanwhile stops the rest.
+      if (!error.retryable && !lateReasons.has(error.reason)) throw error;
+      note(`Could not answer ${request.id}: ${error.message}`);
       return request.release().catch(() => {});
     });
   }
@@ -97,14 +105,6 @@ function keepResponding(
     greeting: "Answering requests as they come.",
   });
 }
-
-const lateReasons: ReadonlySet<Reason> = new Set([
-  "EXPIRED",
-  "TAKEN_OVER",
-  "ALREADY_ANSWERED",
-  "WRONG_STATE",
-  "NOT_FOUND",
-]);
 
 function send(request: Pick<Delivery, "respond" | "refuse">, answer: Answer, headers: Headers): Promise<void> {
   return "refusal" in answer ? request.refuse(answer.refusal) : request.respond(answer.body, { headers });

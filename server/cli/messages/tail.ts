@@ -35,13 +35,17 @@ export function addTailCommand(program: Command): void {
 function tail(box: Messagebox, sources: Sources, flags: TailFlags): Promise<void> {
   const maxUnacked = Math.min(flags.max ?? Infinity, limits.batchItems);
   const options = { ...readOptionsOf(flags), concurrency: 1, maxUnacked, ackLast: true };
-  void stopSignal().then(() => setTimeout(() => process.exit(exitCodes.interrupted), lastWriteMs).unref());
+  void stopSignal().then(() => setTimeout(leaveIfBlocked, lastWriteMs).unref());
   return follow({
     subscribe: (handler, onError) => box.subscribe(sources, handler, { ...options, onError }),
     handle: (delivery) => writeOut(delivery, flags),
     count: flags.max,
     greeting: "Taking messages as they come.",
   });
+}
+
+function leaveIfBlocked(): void {
+  if (process.stdout.writableLength > 0) process.exit(exitCodes.interrupted);
 }
 
 function writeOut(delivery: Delivery, flags: TailFlags): Promise<void> {

@@ -1,5 +1,8 @@
-/** Control characters, line separators, and those that reorder the text around them. */
-const dangerous = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+/**
+ * Control characters, line separators, and those that reorder the text around them. Also the replacement
+ * character, which our own input takes for a wrong encoding unless it is escaped.
+ */
+const dangerous = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffd]/gu;
 
 /** Writes what a terminal would obey as `\u001b`, which JSON and quoted YAML read back unchanged. */
 export function harmless(text: string): string {

@@ -60,6 +60,24 @@ test("export, apply to an empty account, export: the same file, without keys or 
   }
 });
 
+test("a default route that the file lacks is pointed out, and goes with --prune", async ({ box, cli }) => {
+  await box.admin.call("DeleteRoute", { name: "between back-ends" });
+  const options = { input: await cli.ok("export"), client: await emptyAccount(box) };
+
+  expect(await cli("apply", "-", options)).toMatchObject(failure(0, 'without --prune: route "between back-ends".'));
+  await cli.ok("apply", "-", "--prune", "--yes", options);
+  expect(await cli.ok("export", { client: options.client })).toBe(options.input);
+});
+
+test("a site manager's export applies as it is, though it names what the manager cannot see", async ({ box, cli }) => {
+  await cli.ok("apply", sample);
+  const client = box.client((await box.admin.call("CreateAdminKey", { adminKey: { name: "ann", site: "lyon" } })).key);
+
+  const input = await cli.ok("export", { client });
+  expect(input).toContain("topic: picks");
+  expect(await cli.ok("apply", "-", "--prune", { input, client })).toBe("Nothing to change.\n");
+});
+
 test("a dry run shows the difference, and apply shows each new key once", async ({ box, cli, saved }) => {
   const client = await emptyAccount(box);
   expect(await cli.ok("apply", sample, "--dry-run", { client })).toContain(

@@ -114,9 +114,9 @@ test("what poll prints can be posted again as whole messages", async ({ box, cli
 });
 
 test.for([
-  ["plain", {}],
-  ["ordered, ack-on-read", { ordering: "ORDERING_BY_SENDER", ackMode: "ACK_MODE_ON_READ" }],
-])("poll and tail ack only what they have written, in a %s mailbox", async ([, settings], { box, cli }) => {
+  ["a plain", {}],
+  ["an ordered, ack-on-read", { ordering: "ORDERING_BY_SENDER", ackMode: "ACK_MODE_ON_READ" }],
+])("poll and tail ack only what they have written, in %s mailbox", async ([, settings], { box, cli }) => {
   await box.addTopic("picks", "ANY", settings);
   await Promise.all(numbers(0, 20).map((text) => box.backend.post("picks", text)));
 

@@ -74,7 +74,10 @@ async function carryOut(box: Messagebox, changes: readonly Change[], flags: Appl
       const own = changes.filter((change) => change.section === section && actions.includes(change.action));
       for await (const [change, reply] of pMapIterable(own, attempt, { concurrency: callsAtOnce })) {
         if (!reply || isFollowUp) continue;
-        await report(change, reply, flags);
+        await report(change, reply, flags).catch((error: unknown) => {
+          failure ??= new Failure("refused", asError(error).message);
+          if (reply.key || reply.secret) note(`The key or secret of ${titleOf(change)} could not be shown; rotate it.`);
+        });
         showStatus(`Applying: ${++done} of ${changes.length}`);
       }
     }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "@bufbuild/protobuf";
 import { quote } from "../../base/refusal.ts";
 import { noticesName } from "../../directory/names.ts";
@@ -56,10 +57,10 @@ function* problemsWith(section: SectionName, entry: JsonObject, live: LiveAccoun
   const fixed = before && fixedFields[section]?.find((field) => (before[field] || "") !== (entry[field] || ""));
   if (fixed) yield `the ${fixed} of ${quote(name)} cannot be changed; delete it first, or use another name`;
 
-  // A reader stays on its list after it is deleted.
-  const oldReaders = (valueAt(before ?? {}, "settings.readers") ?? []) as string[];
+  // What it names already may be out of sight: a deleted reader, or an account topic to a site manager.
+  const unseen = (before ? referencesOf(section, before) : []).filter((old) => !exists(old, live, live.contents));
   for (const reference of referencesOf(section, entry)) {
-    if (exists(reference, live, after) || (reference.isReader && oldReaders.includes(reference.name))) continue;
+    if (exists(reference, live, after) || unseen.some((old) => isDeepStrictEqual(old, reference))) continue;
     yield `there would be no ${sections[reference.section].noun} ${quote(reference.name)}`;
   }
 

@@ -25,17 +25,17 @@ export async function exportAccount(box: Messagebox): Promise<JsonObject> {
   for (const section of sectionNames) {
     for (const entry of contents[section].values()) {
       for (const { name } of referencesOf(section, entry).filter((reference) => reference.section === "endpoints")) {
-        if (!contents.endpoints.has(name))
-          note(`${quote(String(entry.name))} names ${quote(name)}, which is no endpoint.`);
         needed.add(name);
+        if (contents.endpoints.has(name)) continue;
+        note(`${quote(String(entry.name))} names ${quote(name)}, which is no endpoint; another account will lack it.`);
       }
     }
   }
   // Devices enrol themselves, which a name that exists would hinder. So only those that the file needs go in.
   for (const [name, endpoint] of contents.endpoints) {
     const { kind, grants, feedSettings } = withoutDefaults("endpoints", endpoint, defaults);
-    if (kind === "ENDPOINT_KIND_DEVICE" && !grants && !feedSettings && !needed.has(name))
-      contents.endpoints.delete(name);
+    const isPlainDevice = kind === "ENDPOINT_KIND_DEVICE" && !grants && !feedSettings;
+    if (isPlainDevice && !needed.has(name)) contents.endpoints.delete(name);
   }
   await readSubscriptions(box, live, contents.endpoints.keys());
 

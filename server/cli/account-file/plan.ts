@@ -58,8 +58,8 @@ export function plan(live: LiveAccount, wanted: Wanted): Change[] {
 
   for (const section of prunable.filter((name) => wanted.sectionPaths.has(name))) {
     for (const name of live.contents[section].keys()) {
-      if (!wanted.contents[section].has(name))
-        changes.push({ action: "delete", section, name, entry: {}, inForce: {}, differences: [] });
+      if (wanted.contents[section].has(name)) continue;
+      changes.push({ action: "delete", section, name, entry: {}, inForce: {}, differences: [] });
     }
   }
   return changes;

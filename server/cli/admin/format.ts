@@ -6,6 +6,8 @@ import { formatTable } from "../terminal/table.ts";
 /** A field's path, with a title if the field's name will not do. */
 export type Column = string | readonly [path: string, title: string];
 
+/** Laying out one table takes more than linear time, so a longer list is several. */
+export const rowsPerTable = 1000;
 /** Longer than any id. A name that is cut short is whole in JSON and in `get`. */
 const maxCellLength = 80;
 /** For a value on a line of its own. It fits any URL. */
@@ -37,7 +39,11 @@ export function formatDetails(schema: DescMessage, message: JsonObject): string 
           rows.push([`${labelOf(field)}: ${name}`, clip(String(item), maxValueLength)]);
         }
       } else if (nested && Array.isArray(value)) {
-        if (value.length > 0) tables.push(formatEntries(nested, value as JsonObject[], columnsOf(nested)));
+        for (let start = 0; start < value.length; start += rowsPerTable) {
+          tables.push(
+            formatEntries(nested, value.slice(start, start + rowsPerTable) as JsonObject[], columnsOf(nested)),
+          );
+        }
       } else if (nested && isSpread(field)) {
         add(nested, value as JsonObject);
       } else if (describe(field, value)) {

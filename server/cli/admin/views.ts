@@ -8,7 +8,7 @@ import type { ClientFlags } from "../client-command.ts";
 import { parseCount } from "../fields/flag-values.ts";
 import { note, print, printJson } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
-import { type Column, formatDetails, formatEntries } from "./format.ts";
+import { type Column, formatDetails, formatEntries, rowsPerTable } from "./format.ts";
 import { entriesFieldOf, entriesIn, listEntries, pagesOf } from "./invoke.ts";
 import { printResults } from "./results.ts";
 
@@ -33,8 +33,8 @@ export interface CallFlags extends ClientFlags {
   readonly raw?: boolean;
 }
 
-/** A longer list is printed as several tables, so that it starts at once and takes little memory. */
-const rowsPerTable = 1000;
+/** A list is printed in parts, so that it starts at once and takes little memory. */
+const maxPartCharacters = 4 * 1024 * 1024;
 const secretFields = ["key", "secret", "code"];
 
 export const details: View = {
@@ -52,11 +52,13 @@ export function table(...columns: Column[]): View {
         json ? printJson(entries.splice(0)) : print(formatEntries(schema, entries.splice(0), columns));
       const paging = method.input.field.pageSize && { pageSize: Math.min(max, limits.batchItems) };
       let count = 0;
+      let characters = 0;
       await withProgress("Listing", async () => {
         for await (const entry of listEntries(box, method, { ...request, ...paging })) {
+          characters = JSON.stringify(entry).length + (entries.length > 0 ? characters : 0);
           entries.push(entry);
           if (++count === max) break;
-          if (entries.length === rowsPerTable) await flush();
+          if (entries.length === rowsPerTable || characters > maxPartCharacters) await flush();
         }
       });
       if (entries.length > 0) await flush();

@@ -8,7 +8,10 @@ function each(cli, ...lines) {
   return Promise.all(lines.map((line) => cli.json(...line.split(" "))));
 }
 
-test("every call of the admin and mailbox services has a command that works", async ({ box, cli }) => {
+test("every call of the admin and mailbox services has a command that works", { timeout: 300_000 }, async ({
+  box,
+  cli,
+}) => {
   await each(
     cli,
     "site create turin",

@@ -82,6 +82,7 @@ export class Messagebox {
       maxMessages,
       hold,
       owner,
+      clientAcksOnRead: options.ackLast,
       reader: ownReader ?? options.reader,
       lease: duration(options.lease),
     };

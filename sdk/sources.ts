@@ -8,6 +8,8 @@ export type Sources = string | typeof feed | readonly (string | typeof feed)[];
 export interface ReadOptions {
   /** A label for the leases. */
   owner?: string;
+  /** Treats a mailbox that acks on read as any other, so that what is not handled can be given back. */
+  ackLast?: boolean;
   /** Told how many messages have expired in the feed since it was last read, if any have. */
   onExpired?(count: number): void;
 }

@@ -43,6 +43,9 @@ export class Subscription {
   readonly #concurrency: number;
   readonly #onError: (error: unknown, delivery?: Delivery) => void;
   readonly #leases: LeaseKeeper;
+  readonly #reader: string;
+  readonly #isReaderKept: boolean;
+  readonly #acksLast: boolean;
   readonly #stopping = new AbortController();
   readonly #waiting: Kept[] = [];
   readonly #turns = new Turns();
@@ -62,6 +65,9 @@ export class Subscription {
     this.#concurrency = concurrency;
     this.#onError = options.onError ?? ((error) => console.error("Messagebox subscription:", error));
     this.#leases = new LeaseKeeper(toMs(options.renewFor ?? "1h"));
+    this.#reader = options.reader || randomId();
+    this.#isReaderKept = Boolean(options.reader);
+    this.#acksLast = options.ackLast === true;
 
     const request = {
       ...toMailboxes(sources),
@@ -172,8 +178,10 @@ export class Subscription {
     let failure: { error: unknown } | undefined;
     this.#running += 1;
     try {
-      await (kept.ackFirst ? delivery.ack() : leaseNow() >= kept.endsAt && this.#leases.confirm(kept));
-      kept.isRunning = true;
+      // After an outage another reader may have the message, and only the server knows.
+      const acksFirst = kept.ackFirst && !this.#acksLast;
+      await (acksFirst ? delivery.ack() : performance.now() >= kept.endsAt && delivery.extend());
+      hasStarted = true;
       await this.#handler(delivery);
     } catch (error) {
       failure = { error: error ?? "failed" };

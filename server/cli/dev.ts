@@ -7,9 +7,10 @@ import { type RunningServer, startServer } from "../start.ts";
 import { checkPortsAreFree } from "../transport/listening.ts";
 import { addressesFile } from "./connection.ts";
 import { demo, prepareDemo } from "./demo-account.ts";
+import { flag } from "./flag.ts";
 import { startLocalMongodb } from "./local-mongodb/start.ts";
 import { serveUntil } from "./serve.ts";
-import { flag, type ServerFlags, toServerOptions, withServerFlags } from "./server-flags.ts";
+import { type ServerFlags, toServerOptions, withServerFlags } from "./server-flags.ts";
 import { stopSignal } from "./stop-signal.ts";
 
 export function devCommand(): Command {

@@ -1,11 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { createLog } from "../base/log.ts";
 import { asError } from "../base/refusal.ts";
 import { loadPackager } from "../listeners/packagers.ts";
 import type { ServerOptions } from "../start.ts";
 import type { Tls } from "../transport/listening.ts";
+import { flag } from "./flag.ts";
 
 export interface ServerFlags {
   readonly host: string;
@@ -18,12 +19,6 @@ export interface ServerFlags {
   readonly sendToListeners: string;
   readonly packager?: string[];
   readonly logLevel: string;
-}
-
-/** Every flag has a variable: `--http-port` is `MESSAGEBOX_HTTP_PORT`. */
-export function flag(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`MESSAGEBOX_${option.name().replaceAll("-", "_").toUpperCase()}`);
 }
 
 export function withServerFlags(command: Command): Command {

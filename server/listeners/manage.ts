@@ -39,7 +39,7 @@ interface Naming {
 /** A setting that is present but undefined returns to its default. */
 export type ListenerPatch = Partial<ListenerSettings>;
 
-const defaults: ListenerSettings = {
+export const listenerDefaults: ListenerSettings = {
   url: "",
   packager: "json",
   batchSize: 100,
@@ -62,7 +62,7 @@ export async function createListener(
   const mailbox = await findSource(managing, source);
   const listener: ListenerRecord = {
     ...newRecord(directory, caller.account.id, mailbox.site, checkName("the listener's name", name)),
-    ...defaults,
+    ...listenerDefaults,
     ...(await checkSettings(rules, { url: "", ...patch })),
     mailboxId: mailbox.id,
     mailboxKind: mailbox.kind,
@@ -141,7 +141,7 @@ function topicOf(caller: Caller, typed: string): AnyMailbox {
 
 async function checkSettings({ destinations, packagers }: ListenerRules, patch: ListenerPatch): Promise<ListenerPatch> {
   const settings: ListenerPatch = Object.fromEntries(
-    Object.entries(patch).map(([name, value]) => [name, value ?? defaults[name as keyof ListenerSettings]]),
+    Object.entries(patch).map(([name, value]) => [name, value ?? listenerDefaults[name as keyof ListenerSettings]]),
   );
   if (settings.packager !== undefined && !packagers.has(settings.packager)) {
     throw invalid(

@@ -12,9 +12,9 @@ import { listManaged } from "../directory/records.ts";
 import * as routes from "../directory/routes.ts";
 import * as sites from "../directory/sites.ts";
 import * as topics from "../directory/topics.ts";
-import type { ListenerRules } from "../listeners/manage.ts";
+import { type ListenerRules, listenerDefaults } from "../listeners/manage.ts";
 import { checkLabel, limits } from "../mailbox/limits.ts";
-import { topicDefaults } from "../mailbox/settings.ts";
+import { feedDefaults, topicDefaults } from "../mailbox/settings.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
 import { depthOf } from "../store/segment-counts.ts";
 import {
@@ -35,6 +35,7 @@ import {
 import { itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
 import { done, given } from "./handlers.ts";
+import { toWireListenerSettings } from "./listener-conversion.ts";
 import { listenerHandlers } from "./listener-handlers.ts";
 import { namedAfter, pageByName } from "./paging.ts";
 import { toMs, toTimestamp } from "./scalars.ts";
@@ -74,6 +75,8 @@ export function adminHandlers(
         site: identity.site,
         time: toTimestamp(engine.clock.now()),
         topicDefaults: toWireSettings(topicDefaults),
+        feedDefaults: toWireSettings(feedDefaults),
+        listenerDefaults: toWireListenerSettings(listenerDefaults),
         ...(identity.kind === "admin" && { configuration, packagers: [...listenerRules.packagers.keys()] }),
       };
     },

@@ -7,7 +7,8 @@ import { listManaged } from "../directory/records.ts";
 import { createListener, getListener, type ListenerRules, rotateSecret, updateListener } from "../listeners/manage.ts";
 import type { ListenerRecord } from "../store/listener-record.ts";
 import { done, given, type Handlers } from "./handlers.ts";
-import { toListenerPatch, toWireListener } from "./listener-conversion.ts";
+import { toWireListener } from "./listener-conversion.ts";
+import { toListenerPatch } from "./listener-patch.ts";
 import { pageByName } from "./paging.ts";
 
 type AdminHandlers = Handlers<typeof AdminService>;

@@ -56,7 +56,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
       const frame = await poll(
         engine,
         caller,
-        { ...toReadOptions(request), capacity, acksItself: false, waitMs: hasNews ? 0 : waitMs },
+        { ...toReadOptions(request), capacity, acksItself: request.clientAcksOnRead, waitMs: hasNews ? 0 : waitMs },
         signal,
       );
       return { ...toDeliveries(frame), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };

@@ -43,8 +43,6 @@ export class Subscription {
   readonly #concurrency: number;
   readonly #onError: (error: unknown, delivery?: Delivery) => void;
   readonly #leases: LeaseKeeper;
-  readonly #reader: string;
-  readonly #isReaderKept: boolean;
   readonly #acksLast: boolean;
   readonly #stopping = new AbortController();
   readonly #waiting: Kept[] = [];
@@ -65,8 +63,6 @@ export class Subscription {
     this.#concurrency = concurrency;
     this.#onError = options.onError ?? ((error) => console.error("Messagebox subscription:", error));
     this.#leases = new LeaseKeeper(toMs(options.renewFor ?? "1h"));
-    this.#reader = options.reader || randomId();
-    this.#isReaderKept = Boolean(options.reader);
     this.#acksLast = options.ackLast === true;
 
     const request = {
@@ -177,17 +173,17 @@ export class Subscription {
     const { delivery } = kept;
     let failure: { error: unknown } | undefined;
     this.#running += 1;
+    const acksFirst = kept.ackFirst && !this.#acksLast;
     try {
-      // After an outage another reader may have the message, and only the server knows.
-      const acksFirst = kept.ackFirst && !this.#acksLast;
-      await (acksFirst ? delivery.ack() : performance.now() >= kept.endsAt && delivery.extend());
-      hasStarted = true;
+      await (acksFirst ? delivery.ack() : leaseNow() >= kept.endsAt && this.#leases.confirm(kept));
+      kept.isRunning = true;
       await this.#handler(delivery);
     } catch (error) {
       failure = { error: error ?? "failed" };
     }
     this.#running -= 1;
-    const isHandled = !failure && !delivery.isGivenBack;
+    // What was acked first does not come back, so its failure holds up nothing.
+    const isHandled = acksFirst ? kept.isRunning : !failure && !delivery.isGivenBack;
     const next = isHandled ? this.#turns.next(kept) : undefined;
     if (next) this.#waiting.push(next);
     const overtaken = isHandled ? undefined : this.#turns.break(kept);

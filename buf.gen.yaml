@@ -21,5 +21,6 @@ plugins:
     exclude_types:
       - messagebox.v1.Endpoint
       - messagebox.v1.Event
+      - messagebox.v1.Listener
       - messagebox.v1.MailboxSettings
       - messagebox.v1.Message

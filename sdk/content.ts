@@ -52,6 +52,8 @@ export class Message extends Content {
   readonly ref: string;
   readonly group: string;
   readonly record: string;
+  /** Its poster's W3C Trace Context, for a propagator to extract. */
+  readonly trace: { readonly traceparent: string; readonly tracestate: string } | undefined;
   /** Whether the sender expects a response. */
   readonly isRequest: boolean;
 
@@ -70,6 +72,7 @@ export class Message extends Content {
     this.ref = message.ref;
     this.group = message.group;
     this.record = message.record;
+    this.trace = message.traceparent ? { traceparent: message.traceparent, tracestate: message.tracestate } : undefined;
     this.isRequest = message.request;
   }
 }

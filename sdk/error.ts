@@ -1,3 +1,4 @@
+import { durationMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { ErrorReason, ErrorSchema, type Error as WireError } from "./gen/messagebox/v1/error_pb.ts";
 
@@ -13,6 +14,8 @@ export class MessageboxError extends Error {
   readonly reason: Reason;
   /** Whether the same call may succeed later. The SDK has already retried what passes quickly. */
   readonly retryable: boolean;
+  /** How long the server has asked its caller to wait. */
+  retryDelayMs = 0;
 
   constructor(reason: Reason, message: string, retryable = false, cause?: unknown) {
     super(message, cause === undefined ? undefined : { cause });
@@ -47,9 +50,11 @@ export function toReason(reason: ErrorReason): Reason {
   return (ErrorReason[reason] ?? "UNSPECIFIED") as Reason;
 }
 
-export function fromWireError({ reason, message, retryable }: WireError, cause?: unknown): MessageboxError {
+export function fromWireError({ reason, message, retryable, retryDelay }: WireError, cause?: unknown): MessageboxError {
   const name = toReason(reason);
-  return new MessageboxError(name, message || name, retryable, cause);
+  const error = new MessageboxError(name, message || name, retryable, cause);
+  if (retryDelay) error.retryDelayMs = durationMs(retryDelay);
+  return error;
 }
 
 export function toMessageboxError(thrown: unknown): MessageboxError {

@@ -19,6 +19,8 @@ export interface PostOptions {
   record?: string;
   /** For a publication: fails, and leaves the key unused, unless some feed gets it and none that should is full. */
   requireRecipients?: boolean;
+  /** W3C Trace Context, as a propagator injects it. It takes none of the 10 headers. */
+  trace?: { traceparent?: string; tracestate?: string };
   delay?: Duration;
   /** Shortens the mailbox's lifetime. */
   lifetime?: Duration;
@@ -93,6 +95,8 @@ export function toNewMessage(destination: Destination, body: Body, options: Post
     group: checkText("group", group),
     record: checkText("record", record),
     requireRecipients: options.requireRecipients === true,
+    traceparent: checkText("traceparent", options.trace?.traceparent ?? ""),
+    tracestate: checkText("tracestate", options.trace?.tracestate ?? ""),
     delay: duration(options.delay),
     lifetime: duration(options.lifetime),
     owner: checkText("owner", owner),
@@ -112,7 +116,7 @@ export function sizeOf(message: NewMessage): number {
   const { topic, to, toSites, headers, body, key, type, tags, ref, group, record, owner, ownerEndpoint } = message;
   let size = body.value?.length ?? 0;
   size += topic.length + key.length + type.length + ref.length + group.length + record.length;
-  size += owner.length + ownerEndpoint.length;
+  size += owner.length + ownerEndpoint.length + message.traceparent.length + message.tracestate.length;
   for (const name in headers) size += name.length + (headers[name]?.length ?? 0) + entrySize;
   for (const list of [tags, to, toSites]) for (const entry of list) size += entry.length + entrySize;
   return size;

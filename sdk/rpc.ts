@@ -8,7 +8,7 @@ import {
   type MessageInitShape,
   type MessageShape,
 } from "@bufbuild/protobuf";
-import { backOff } from "./backoff.ts";
+import { backOff, pause } from "./backoff.ts";
 import { type Duration, toMs } from "./duration.ts";
 import { cancelled, invalidArgument, isPassing, MessageboxError, toMessageboxError } from "./error.ts";
 import type { Link, Pace } from "./link.ts";
@@ -36,6 +36,7 @@ export type ServiceClient<Service extends DescService> = {
 
 /** Beyond the time that a call asks the server to wait. */
 const attemptTimeoutMs = 60_000;
+const holdJitterMs = 500;
 /** These would fail, or give another key, if their first try had in fact got through. */
 const unsafeToRepeat = /^(Create|Copy|Rotate|Delete(?!Messages)|Purge|Redrive)/;
 /** These take as long as the mailbox is deep. */
@@ -48,6 +49,8 @@ export class Rpc {
   #changingKey: Promise<void> | undefined;
   readonly retryForMs: number;
   readonly #waiting = new Set<AbortController>();
+  /** The calls that the server has asked to wait, and until when. */
+  readonly #heldUntil = new Map<DescMethod, number>();
   #isClosed = false;
 
   constructor({ url, key, appVersion, retryFor = "1m" }: ConnectOptions, openLink: (url: URL) => Link) {
@@ -66,6 +69,7 @@ export class Rpc {
     request: MessageInitShape<In>,
     { signal, waitMs = 0, arrival }: CallOptions & Pace = {},
   ): Promise<MessageShape<Out>> {
+    if (this.#heldUntil.has(method)) await this.#waitOutHold(method, signal);
     if (this.#isClosed || signal?.aborted) throw cancelled(signal?.reason);
     const timeoutMs = Number.isFinite(waitMs) ? waitMs + attemptTimeoutMs : undefined;
     const headers = this.#headers;
@@ -83,6 +87,8 @@ export class Rpc {
     signal: AbortSignal,
     pace?: Pace,
   ): AsyncGenerator<MessageShape<Out>> {
+    if (this.#heldUntil.has(method)) await this.#waitOutHold(method, signal);
+    if (signal.aborted) throw cancelled(signal.reason);
     const headers = this.#headers;
     try {
       yield* this.#link.stream(method, create(method.input, request), { headers, signal, ...pace }) as AsyncIterable<
@@ -121,9 +127,17 @@ export class Rpc {
     return changing;
   }
 
+  /** With jitter, so that those who were refused together do not return together. */
+  async #waitOutHold(method: DescMethod, signal: AbortSignal | undefined): Promise<void> {
+    const leftMs = (this.#heldUntil.get(method) ?? 0) - performance.now();
+    if (leftMs > 0) await pause(leftMs + Math.random() * holdJitterMs, signal);
+    else this.#heldUntil.delete(method);
+  }
+
   /** A call that was refused only because this client has changed its key is worth another try. */
   async #explain(thrown: unknown, method: DescMethod, sentHeaders: object): Promise<MessageboxError> {
     const error = toMessageboxError(thrown);
+    if (error.retryDelayMs > 0) this.#heldUntil.set(method, performance.now() + error.retryDelayMs);
     if (error.reason !== "UNAUTHENTICATED" || method.name === "RotateOwnKey") return error;
     await this.#changingKey;
     return this.#headers === sentHeaders
@@ -147,7 +161,7 @@ export class Rpc {
       } catch (error) {
         until ??= performance.now() + this.retryForMs;
         const leftMs = until - performance.now();
-        if (!isPassing(error) || leftMs <= 0) throw error;
+        if (!isPassing(error) || leftMs <= (error as MessageboxError).retryDelayMs) throw error;
         await backOff(failures, signal, leftMs);
       }
     }

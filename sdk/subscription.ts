@@ -5,7 +5,6 @@ import type { Demand, Frame, Intake } from "./intake.ts";
 import { leaseNow } from "./lease-clock.ts";
 import { type Kept, LeaseKeeper, readClocks } from "./lease-keeper.ts";
 import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
-import { takeWhere } from "./take-where.ts";
 import { Turns } from "./turns.ts";
 
 /** Returning acks the message and throwing counts a failure, unless the handler has settled it itself. */
@@ -201,9 +200,7 @@ export class Subscription {
   }
 
   #takeUnstarted(): Kept[] {
-    // What a poll has acked on read cannot be given back, so it stays to be handled.
-    const isReturnable = ({ delivery }: Kept): boolean => delivery.receipt !== "";
-    return [...takeWhere(this.#waiting, isReturnable), ...this.#turns.takeAll(isReturnable)];
+    return [...this.#waiting.splice(0), ...this.#turns.takeAll()];
   }
 
   #release(unstarted: readonly Kept[]): void {

@@ -1,5 +1,4 @@
 import type { Kept } from "./lease-keeper.ts";
-import { takeWhere } from "./take-where.ts";
 
 /** More than can have deliveries on their way at once. */
 const maxBroken = 10_000;
@@ -28,11 +27,12 @@ export class Turns {
   }
 
   /** Ends the turn of a delivery that was not handled, and returns those behind it. */
-  break({ turn }: Kept): Kept[] {
+  break({ turn, ackFirst }: Kept): Kept[] {
     if (!turn) return [];
     const behind = this.#behind.get(turn) ?? [];
     this.#behind.delete(turn);
-    this.#broken.add(turn);
+    // Where a mailbox acks on read, a turn is the whole group, which goes on.
+    if (!ackFirst) this.#broken.add(turn);
     for (const oldest of this.#broken) {
       if (this.#broken.size <= maxBroken) break;
       this.#broken.delete(oldest);
@@ -40,7 +40,7 @@ export class Turns {
     return behind;
   }
 
-  takeAll(isTaken: (kept: Kept) => boolean): Kept[] {
-    return [...this.#behind.values()].flatMap((behind) => takeWhere(behind, isTaken));
+  takeAll(): Kept[] {
+    return [...this.#behind.values()].flatMap((behind) => behind.splice(0));
   }
 }

@@ -9,11 +9,14 @@ import type { Packager } from "./listeners/packager.ts";
 import { withBuiltIns } from "./listeners/packagers.ts";
 import { startSending } from "./listeners/sending.ts";
 import { Gateway } from "./rpc/gateway.ts";
+import { Metrics } from "./rpc/metrics.ts";
 import { startDatabaseClock } from "./store/database-clock.ts";
 import { openDatabase } from "./store/open-database.ts";
 import { startGrpcServer } from "./transport/grpc-server.ts";
 import { startHttpServer } from "./transport/http-server.ts";
 import type { Tls } from "./transport/listening.ts";
+import { startMetricsServer } from "./transport/metrics-server.ts";
+import type { Patience } from "./transport/patience.ts";
 
 export interface ServerOptions {
   readonly mongodbUri: string;
@@ -28,6 +31,9 @@ export interface ServerOptions {
   readonly sendToListeners?: boolean;
   /** Beside the built-in ones. */
   readonly packagers?: readonly Packager[];
+  /** Where to serve Prometheus metrics. Default: nowhere. */
+  readonly metrics?: { readonly host: string; readonly port: number };
+  readonly patience?: Patience;
   readonly log: Log;
   /** Default: the database's. */
   readonly clock?: Clock;
@@ -36,13 +42,14 @@ export interface ServerOptions {
 export interface RunningServer extends Stoppable {
   readonly httpUrl: string;
   readonly grpcUrl: string;
+  readonly metricsUrl: string | undefined;
   readonly engine: Engine;
   readonly gateway: Gateway;
 }
 
 /** Starts a server. Its `stop` ends the calls that wait, finishes the writes under way, and lets go of everything. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  const { host, tls, corsOrigins = [], log } = options;
+  const { host, tls, patience, corsOrigins = [], log } = options;
   const listenerRules = {
     destinations: new Destinations(options.listenerAllow ?? []),
     packagers: withBuiltIns(options.packagers ?? []),
@@ -61,20 +68,25 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     stops.push(() => database.client.close());
     const engine = createEngine(database, options.clock ?? started(await startDatabaseClock(database, log)), log);
     await engine.directory.cache.catchUp();
-    started(startBackground(engine));
+    started(await startBackground(engine));
 
     if (options.sendToListeners ?? true) started(await startSending(engine, listenerRules));
     const gateway = new Gateway(engine, { configuration: describe(options), listenerRules });
+    let metricsUrl: string | undefined;
+    if (options.metrics) {
+      gateway.metrics = new Metrics(engine, gateway);
+      metricsUrl = `${started(await startMetricsServer(gateway.metrics.registry, options.metrics)).url}/metrics`;
+    }
     const transports: Stoppable[] = [];
     stops.push(() => {
       gateway.drain();
       return Promise.all(transports.map((transport) => transport.stop()));
     });
-    const http = await startHttpServer(gateway, log, { host, tls, port: options.httpPort, corsOrigins });
+    const http = await startHttpServer(gateway, log, { host, tls, patience, port: options.httpPort, corsOrigins });
     transports.push(http);
-    const grpc = await startGrpcServer(gateway, engine, { host, tls, port: options.grpcPort });
+    const grpc = await startGrpcServer(gateway, engine, { host, tls, patience, port: options.grpcPort });
     transports.push(grpc);
-    return { httpUrl: http.url, grpcUrl: grpc.url, engine, gateway, stop };
+    return { httpUrl: http.url, grpcUrl: grpc.url, metricsUrl, engine, gateway, stop };
   } catch (error) {
     await stop();
     throw error;

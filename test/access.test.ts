@@ -289,6 +289,7 @@ Object.assign(accountCalls, {
     request: async (site) => ({ listener: { ...(await listenerIn(site)), topic: "", feed: await endpointIn(site) } }),
   },
   GetListener: { who: byAdmins, request: named(madeListener) },
+  ListAuditRecords: { who: { "": "AMX" } },
   ListListeners: { who: { "": "AMX" } },
   UpdateListener: {
     who: byAdmins,

@@ -81,7 +81,7 @@ const uses = {
   ],
 };
 
-/** Tested by name below, or with the topics, addressing, listeners and enrolment. */
+/** Tested by name below, or with the topics, addressing, listeners, overload, monitoring and enrolment. */
 const testedApart = [
   "topicsPerAccount",
   "routesPerAccount",
@@ -97,6 +97,10 @@ const testedApart = [
   "minLeaseMs",
   "errorCharacters",
   "timelineEvents",
+  "auditCharacters",
+  ...["deviceCallsPerSecond", "backendCallsPerSecond", "streamsPerDevice", "connections"],
+  ...["callsPerDevice", "callsPerBackend", "callsPerAccount", "callsPerServer"],
+  ...["bytesPerEndpoint", "bytesPerAccount", "bytesPerServer"],
 ];
 
 test("every limit has a test", () => {

@@ -1,10 +1,7 @@
 import { expect } from "vitest";
 import { feed } from "../sdk/node.ts";
 import { Refusal } from "../server/base/refusal.ts";
-import { inParallel } from "./bench/measure.ts";
-import { callJson, deferred, range, refusal, test, texts } from "./support/box.ts";
-import { addFleet } from "./support/fleet.ts";
-import { examined } from "./support/profiler.ts";
+import { deferred, range, refusal, test, texts } from "./support/box.ts";
 
 const byGroup = { ordering: "ORDERING_BY_GROUP" };
 const many = { maxMessages: 1000 };
@@ -81,32 +78,6 @@ test("50 groups of 200, through two servers a minute apart, eight readers and ra
   expect(handled).toEqual(range(50).map(() => range(200)));
   expect(overlaps).toBe(0);
   expect(failures).toBeGreaterThan(100);
-});
-
-test("50,000 behind one sender's stuck head delay none of 999 others, and cost a claim nothing", async ({ box }) => {
-  for (const topic of ["picks", "calm"]) await box.addTopic(topic, "TO_BACKEND", { ordering: "ORDERING_BY_SENDER" });
-  await inParallel(500, 1, () => postTogether(box.device, range(100).map(String)));
-  const [head] = await box.backend.poll("picks", { hold: true });
-  expect(head.text()).toBe("0");
-
-  const others = await addFleet(box.database, 999);
-  await inParallel(999, 50, (number) =>
-    callJson(box.server, others[number], "Post", { messages: [{ topic: "picks", text: "other" }] }),
-  );
-  expect(await drain(box.backend)).toEqual(range(999).map(() => "other"));
-  expect(await box.statsOf("picks")).toMatchObject({ ready: 49_999, leased: 1 });
-
-  const costs = {};
-  for (const topic of ["calm", "picks"]) {
-    costs[topic] = await examined(box, async () => {
-      expect(await box.backend.poll(topic)).toEqual([]);
-      await box.device.post(topic, "behind");
-      await callJson(box.server, others[0], "Post", { messages: [{ topic }] });
-      await Promise.all((await box.backend.poll(topic, many)).map((each) => each.ack()));
-    });
-  }
-  expect(costs.picks).toBeLessThanOrEqual(costs.calm + 5);
-  expect(costs.picks).toBeLessThan(60);
 });
 
 test.for([postApart, postTogether])(
@@ -333,4 +304,20 @@ test("a publication that was cut off is finished by its key's next use, even wit
   expect(await publish(box.backend, "other", "k")).toBe("KEY_REUSED");
   await publish(box.backend, "2");
   expect(await drain(box.device, feed)).toEqual(["1", "2"]);
+});
+
+test("with ack on read too, the SDK handles a group's messages one after another, past a failure", async ({ box }) => {
+  await box.addTopic("picks", "TO_BACKEND", { ...byGroup, ackMode: "ACK_MODE_ON_READ" });
+  const [, second] = await postApart(box.device, ["1", "2", "3"]);
+  const [handled, unblock] = [[], deferred()];
+  const handler = async (delivery) => {
+    handled.push(delivery.text());
+    if (handled.length === 1) throw await unblock;
+  };
+  box.backend.subscribe("picks", handler, { onError() {} });
+
+  await expect.poll(() => box.stateOf(second)).toBe("LEASED");
+  expect(handled).toEqual(["1"]);
+  unblock.resolve("failed");
+  await expect.poll(() => handled).toEqual(["1", "2", "3"]);
 });

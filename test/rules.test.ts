@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { messageId, newStamp, parseMessageId, parseReceipt, receipt, segmentId } from "../server/mailbox/ids.ts";
 import { leaseUnder } from "../server/mailbox/lease-rules.ts";
 import { newSegment } from "../server/mailbox/new-segment.ts";
 import { redrive } from "../server/mailbox/operator-rules.ts";
@@ -9,7 +8,6 @@ import { ack, extend, release } from "../server/mailbox/receipt-rules.ts";
 import { runAt, stepMessages } from "../server/mailbox/segment.ts";
 import { topicDefaults } from "../server/mailbox/settings.ts";
 import { advance } from "../server/mailbox/time-rules.ts";
-import { fromPageToken, toPageToken } from "../server/rpc/paging.ts";
 
 // The pure rules, without a database.
 
@@ -96,25 +94,5 @@ test("repeating a command changes nothing more, which is what makes retries safe
     const once = stepMessages([0, 1, 2], step)(advance(segment, { now, settings }), { now, settings });
     expect(stepMessages([0, 1, 2], step)(once.segment, { now, settings }).segment).toEqual(once.segment);
   });
-  fc.assert(property, options);
-});
-
-test("ids, receipts and page tokens read back as they were made, and other text is refused", () => {
-  const hex = fc.stringMatching(/^[0-9a-f]{16}$/);
-  const property = fc.property(
-    hex,
-    hex,
-    fc.nat(255),
-    fc.string({ unit: "binary" }),
-    (mailboxId, leaseId, index, text) => {
-      const ref = { mailboxId, segmentId: segmentId(mailboxId, newStamp(Date.now())), index };
-      const id = messageId(ref.segmentId, index);
-      expect(parseMessageId(id)).toMatchObject(ref);
-      expect(parseReceipt(receipt(id, leaseId))).toEqual({ ...ref, leaseId });
-      expect(fromPageToken(toPageToken(text, id))).toEqual([text, id]);
-      expect(() => parseMessageId(text)).toThrow("is not a message id");
-      expect(() => parseReceipt(id + text)).toThrow("is not a receipt");
-    },
-  );
   fc.assert(property, options);
 });

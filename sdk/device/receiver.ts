@@ -104,13 +104,13 @@ export class Receiver {
   }
 
   async #poll(waitMs: number, room: number, resume: boolean): Promise<Frame> {
-    const { topics, feed, lease, owner, reader } = this.#demand.request;
+    const { topics, feed, lease, owner, reader, clientAcksOnRead } = this.#demand.request;
     const maxMessages = Math.min(room, maxPollMessages);
     const askedAt = leaseNow();
     if (resume) this.#demand.onResume();
     const reply = await this.#parts.connection.rpc.call(
       MessageService.method.poll,
-      { topics, feed, lease, owner, reader, resume, maxMessages, wait: duration(waitMs) },
+      { topics, feed, lease, owner, reader, clientAcksOnRead, resume, maxMessages, wait: duration(waitMs) },
       { signal: this.#stopped, waitMs, arrival: this.#arrival },
     );
     return this.#toFrame(reply, askedAt);

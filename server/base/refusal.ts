@@ -5,10 +5,13 @@ export type Reason = Exclude<keyof typeof ErrorReason, "UNSPECIFIED">;
 /** A "no" that the caller may read. Any other error is a fault, whose text stays in the log. */
 export class Refusal extends Error {
   readonly reason: Reason;
+  /** Set if the caller is to wait before it tries again. */
+  readonly retryDelayMs: number | undefined;
 
-  constructor(reason: Reason, message: string, options?: ErrorOptions) {
-    super(message, options);
+  constructor(reason: Reason, message: string, retryDelayMs = reason === "OVERLOADED" ? 1000 : undefined) {
+    super(message);
     this.reason = reason;
+    this.retryDelayMs = retryDelayMs;
   }
 }
 

@@ -68,6 +68,7 @@ if (!program.commands.some((command) => command.name() === process.argv[2])) {
     .commandsGroup("Run:")
     .addCommand((await import("./dev.ts")).devCommand())
     .addCommand((await import("./serve.ts")).serveCommand())
+    .addCommand((await import("./shard.ts")).shardCommand())
     .addCommand((await import("./capture/command.ts")).captureCommand());
 }
 program.commandsGroup("Help:").helpCommand(true);

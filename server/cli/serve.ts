@@ -13,8 +13,8 @@ export function serveCommand(): Command {
 }
 
 export async function serveUntil(server: RunningServer, end: Promise<void>): Promise<void> {
-  const { httpUrl, grpcUrl, engine } = server;
-  engine.log.info({ httpUrl, grpcUrl }, "serving");
+  const { httpUrl, grpcUrl, metricsUrl, engine } = server;
+  engine.log.info({ httpUrl, grpcUrl, metricsUrl }, "serving");
   try {
     await end;
   } finally {

@@ -18,6 +18,8 @@ export interface ServerFlags {
   readonly listenerAllow?: string[];
   readonly sendToListeners: string;
   readonly packager?: string[];
+  readonly metricsHost: string;
+  readonly metricsPort?: number;
   readonly logLevel: string;
 }
 
@@ -38,6 +40,8 @@ export function withServerFlags(command: Command): Command {
     )
     .addOption(flag("--send-to-listeners <on|off>", "whether this server sends").choices(["on", "off"]).default("on"))
     .addOption(flag("--packager <modules>", "files that each add a packager for listeners").argParser(parseList))
+    .addOption(flag("--metrics-port <port>", "serve Prometheus metrics, which need no key").argParser(parsePort))
+    .addOption(flag("--metrics-host <address>", "where to serve them").default("127.0.0.1"))
     .addOption(
       flag("--log-level <level>", "the least that is logged")
         .choices(["debug", "info", "warn", "error"])
@@ -51,6 +55,7 @@ export async function toServerOptions(flags: ServerFlags): Promise<Omit<ServerOp
     ...{ host, httpPort, grpcPort, corsOrigins, listenerAllow },
     sendToListeners: flags.sendToListeners === "on",
     packagers: await Promise.all(packager.map(loadPackager)),
+    metrics: flags.metricsPort === undefined ? undefined : { host: flags.metricsHost, port: flags.metricsPort },
     tls: await readTls(flags),
     log: createLog(flags.logLevel),
   };

@@ -10,6 +10,7 @@ import { checkLabel } from "../mailbox/limits.ts";
 import { type Content, checkContent, checkLabels, type Labels } from "../mailbox/message.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
 import type { LeaseTerms } from "../mailbox/run.ts";
+import type { TraceContext } from "../mailbox/trace-context.ts";
 import { findRows } from "../store/directory-queries.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
 import type { Unreached } from "../store/publication-document.ts";
@@ -25,6 +26,7 @@ export interface NewMessage extends Labels {
   readonly delayMs: number;
   readonly lifetimeMs: number;
   readonly queuedMs: number;
+  readonly trace: TraceContext | null;
   /** `Infinity` unless it is a repeat whose outcome is unknown. */
   readonly firstTryAt: number;
   readonly requireRecipients: boolean;
@@ -43,7 +45,7 @@ export interface Posted {
 }
 
 export function toDraft({ identity }: Caller, message: NewMessage): Draft {
-  const { content, type, tags, ref, group, record, queuedMs, delayMs, lifetimeMs, isRequest } = message;
+  const { content, type, tags, ref, group, record, queuedMs, trace, delayMs, lifetimeMs, isRequest } = message;
   checkLabel("key", message.key);
   if (message.ownerEndpoint && !message.owner) throw invalid("owner_endpoint needs an owner");
   if (message.owner && delayMs > 0) throw invalid("a message cannot have both an owner and a delay");
@@ -51,7 +53,7 @@ export function toDraft({ identity }: Caller, message: NewMessage): Draft {
   const labelBytes = checkLabels(message);
   const { _id: senderId, name: sender, site } = identity;
   const recordScope = record && recordScopeOf(identity);
-  const envelope = { senderId, sender, site, type, tags, ref, group, record, recordScope, queuedMs };
+  const envelope = { senderId, sender, site, type, tags, ref, group, record, recordScope, queuedMs, trace };
   const size = contentBytes + labelBytes;
   return { envelope, content, size, labelBytes, delayMs, lifetimeMs, isRequest, assignment: null };
 }

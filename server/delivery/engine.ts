@@ -4,6 +4,7 @@ import { randomId } from "../base/random-id.ts";
 import { Directory } from "../directory/directory.ts";
 import { readyRuns } from "../mailbox/lease-rules.ts";
 import { trafficBetween } from "../mailbox/traffic.ts";
+import { Availability } from "../store/availability.ts";
 import type { Database } from "../store/database.ts";
 import type { Commit } from "./basics.ts";
 import { DepthGauge } from "./depth-gauge.ts";
@@ -30,6 +31,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
   const groups: GroupKeeper = new GroupKeeper(writing);
   const engine: Engine = {
     ...writing,
+    availability: new Availability(database.client, log),
     dispatcher,
     groups,
     inserter: new SegmentInserter({ ...writing, dispatcher, groups }, onCommit),

@@ -1,3 +1,4 @@
+import type { Availability } from "../store/availability.ts";
 import type { DepthGauge } from "./depth-gauge.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { GroupKeeper } from "./group-keeper.ts";
@@ -12,6 +13,7 @@ import type { TrafficMeter } from "./traffic-meter.ts";
 
 /** The parts of a server that hold state. Each call is a function over these. */
 export interface Engine extends Writing {
+  readonly availability: Availability;
   readonly inserter: SegmentInserter;
   readonly groups: GroupKeeper;
   readonly dispatcher: Dispatcher;

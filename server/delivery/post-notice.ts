@@ -20,7 +20,15 @@ export async function postNotice(
   const body = JSON.stringify({ [about.kind]: about.name, ...(about.site && { site: about.site }), ...details });
   const labels = { type: `messagebox.${kind}`, tags: [], ref: `${about.kind}:${about.name}`, group: "", record: "" };
   const draft: Draft = {
-    envelope: { senderId: "", sender: "$messagebox", site: about.site, recordScope: "", queuedMs: 0, ...labels },
+    envelope: {
+      senderId: "",
+      sender: "$messagebox",
+      site: about.site,
+      recordScope: "",
+      queuedMs: 0,
+      trace: null,
+      ...labels,
+    },
     content: { headers: [], body },
     size: Buffer.byteLength(body),
     labelBytes: 0,

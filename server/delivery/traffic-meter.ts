@@ -2,12 +2,13 @@ import { shareRuns } from "../base/batch.ts";
 import { minute } from "../base/clock.ts";
 import { isNoticeTopic } from "../directory/mailboxes.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import { addTraffic, type Traffic } from "../mailbox/traffic.ts";
+import { addTraffic, noTraffic, type Traffic } from "../mailbox/traffic.ts";
 import { saveTraffic, type TrafficCount, totalId } from "../store/traffic-buckets.ts";
 import type { Basics } from "./basics.ts";
 
 /** Counts traffic in memory and saves it in bulk, so that statistics cost the hot path no write. */
 export class TrafficMeter {
+  readonly sinceStart: Traffic = noTraffic();
   readonly #basics: Basics;
   #unsaved = new Map<string, TrafficCount>();
 
@@ -16,6 +17,7 @@ export class TrafficMeter {
   }
 
   count(mailbox: Mailbox, traffic: Traffic): void {
+    addTraffic(this.sinceStart, traffic);
     this.#add(mailbox.id, traffic);
     if (isNoticeTopic(mailbox)) return;
     this.#add(totalId(mailbox.account, ""), traffic);

@@ -100,6 +100,7 @@ export class Enrollment {
       throw new Refusal(
         "OVERLOADED",
         `unknown codes from this address have reached the limit of ${limit}; wait a minute`,
+        guesses.until - this.#directory.clock.now(),
       );
     }
   }

@@ -66,6 +66,8 @@ export class ListenerClient {
       signal,
       body,
       headers: {
+        // A request has one parent, so a batch's messages carry theirs only in the package.
+        ...(batch.length === 1 && batch[0]?.envelope.trace),
         ...headers,
         "content-type": contentType,
         "user-agent": `Messagebox/${version}`,

@@ -14,6 +14,8 @@ export interface OutgoingMessage {
   readonly ref: string;
   readonly group: string;
   readonly record: string;
+  readonly traceparent: string;
+  readonly tracestate: string;
   readonly createTime: Date;
   readonly postTime: Date;
   readonly attempt: number;
@@ -43,6 +45,8 @@ export function toOutgoing({ mailbox, segment, index, run, envelope, content }: 
     topic: mailbox.kind === "topic" ? mailbox.name : "",
     feed: mailbox.kind === "feed" ? mailbox.name : "",
     ...{ sender, site, type, tags, ref, group, record },
+    traceparent: envelope.trace?.traceparent ?? "",
+    tracestate: envelope.trace?.tracestate ?? "",
     createTime: new Date(segment.postedAt - envelope.queuedMs),
     postTime: new Date(segment.postedAt),
     attempt: run.deliveries,

@@ -22,7 +22,9 @@ export async function startSending(engine: Engine, { packagers, destinations }: 
   const renew = shareRuns(async () => {
     if (isStopping) return;
     const now = clock.now();
-    const held = await holdListeners(database, { serverId, until: now + holdMs }, [...packagers.keys()], now);
+    const held = engine.availability.outage
+      ? []
+      : await holdListeners(database, { serverId, until: now + holdMs }, [...packagers.keys()], now);
     const revisions = new Set(held.map(({ revision }) => revision));
     for (const [id, pusher] of current) {
       if (!revisions.has(pusher.listener.revision) && current.delete(id)) pusher.stop();

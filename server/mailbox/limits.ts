@@ -46,6 +46,22 @@ export const limits = {
   lifetimeMs: 3660 * day,
   errorCharacters: 256,
   timelineEvents: 32,
+  auditCharacters: 2000,
+  // The rest hold on each server. Admin keys count as back-ends.
+  deviceCallsPerSecond: 2000,
+  backendCallsPerSecond: 20_000,
+  /** Under way at once, streams and waits among them. */
+  callsPerDevice: 1000,
+  callsPerBackend: 10_000,
+  callsPerAccount: 150_000,
+  callsPerServer: 200_000,
+  streamsPerDevice: 100,
+  /** Of the requests under way. */
+  bytesPerEndpoint: 128 * mebibyte,
+  bytesPerAccount: 256 * mebibyte,
+  bytesPerServer: 512 * mebibyte,
+  /** On each port. */
+  connections: 200_000,
 } as const;
 
 export type LimitName = keyof typeof limits;

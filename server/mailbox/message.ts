@@ -1,5 +1,6 @@
 import { invalid } from "../base/refusal.ts";
 import { checkLabel, checkLimit } from "./limits.ts";
+import type { TraceContext } from "./trace-context.ts";
 
 /** Pairs, because a user's text must never become a field name in the database. */
 export type Headers = readonly (readonly [name: string, value: string])[];
@@ -29,6 +30,7 @@ export interface Envelope extends Labels {
   readonly recordScope: string;
   /** How long it waited with its sender. */
   readonly queuedMs: number;
+  readonly trace: TraceContext | null;
 }
 
 /** Returns the content's size in bytes. */
@@ -61,6 +63,8 @@ export function isSameEnvelope(a: Envelope, b: Envelope): boolean {
     a.group === b.group &&
     a.record === b.record &&
     a.queuedMs === b.queuedMs &&
+    a.trace?.traceparent === b.trace?.traceparent &&
+    a.trace?.tracestate === b.trace?.tracestate &&
     a.tags.length === b.tags.length &&
     a.tags.every((tag, index) => tag === b.tags[index])
   );

@@ -3,6 +3,7 @@ import { version } from "../base/version.ts";
 import { backlogsOf } from "../delivery/backlogs.ts";
 import { purgeTopic } from "../delivery/operate.ts";
 import type { Engine } from "../delivery/parts.ts";
+import { managedSite } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
 import { getAccount, updateAccount } from "../directory/accounts.ts";
 import * as codes from "../directory/enrollment-codes.ts";
@@ -13,8 +14,10 @@ import * as routes from "../directory/routes.ts";
 import * as sites from "../directory/sites.ts";
 import * as topics from "../directory/topics.ts";
 import { type ListenerRules, listenerDefaults } from "../listeners/manage.ts";
+import { timeOfStamp } from "../mailbox/ids.ts";
 import { checkLabel, limits } from "../mailbox/limits.ts";
 import { feedDefaults, topicDefaults } from "../mailbox/settings.ts";
+import { listAudit } from "../store/audit-queries.ts";
 import type { IdentityRecord } from "../store/directory-records.ts";
 import { depthOf } from "../store/segment-counts.ts";
 import {
@@ -37,7 +40,7 @@ import type { Handlers } from "./handlers.ts";
 import { done, given } from "./handlers.ts";
 import { toWireListenerSettings } from "./listener-conversion.ts";
 import { listenerHandlers } from "./listener-handlers.ts";
-import { namedAfter, pageByName } from "./paging.ts";
+import { namedAfter, pageByName, pageOf } from "./paging.ts";
 import { toMs, toTimestamp } from "./scalars.ts";
 import { toWireSettings } from "./settings-conversion.ts";
 
@@ -224,6 +227,17 @@ export function adminHandlers(
       return { routes: entries.map(toWireRoute), nextPageToken };
     },
     deleteRoute: ({ name }, { caller }) => done(routes.deleteRoute(directory, caller, name)),
+
+    async listAuditRecords(request, { caller: { identity, account } }) {
+      const scope = { account: account.id, site: managedSite(identity, "") };
+      const { entries, nextPageToken } = await pageOf(
+        request,
+        ([before], limit) => listAudit(database, { ...scope, before, limit }),
+        ({ _id }) => [_id],
+      );
+      const auditRecords = entries.map((record) => ({ ...record, time: toTimestamp(timeOfStamp(record._id)) }));
+      return { auditRecords, nextPageToken };
+    },
 
     async checkRoute(request, { caller }) {
       const check = await routes.checkRoute(directory, caller, request);

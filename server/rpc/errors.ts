@@ -9,6 +9,7 @@ import {
 import { isRetryable, type Reason, Refusal } from "../base/refusal.ts";
 import { isDatabaseError } from "../store/database-errors.ts";
 import type { Call } from "./handlers.ts";
+import { toDuration } from "./scalars.ts";
 
 const codes: Record<Reason, Code> = {
   INVALID_ARGUMENT: Code.InvalidArgument,
@@ -47,7 +48,7 @@ export function isFault(error: unknown): boolean {
   return !(error instanceof Refusal || error instanceof ConnectError);
 }
 
-function toRefusal(error: unknown): Refusal {
+export function toRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   return isDatabaseError(error)
     ? new Refusal("UNAVAILABLE", "the database is unavailable; a write may or may not have been stored")
@@ -56,14 +57,20 @@ function toRefusal(error: unknown): Refusal {
 
 function toWireError(error: unknown): WireError {
   const refusal = toRefusal(error);
-  const { reason, message } = refusal;
-  return create(ErrorSchema, { reason: ErrorReason[reason], message, retryable: isRetryable(refusal) });
+  const { reason, message, retryDelayMs = Infinity } = refusal;
+  return create(ErrorSchema, {
+    reason: ErrorReason[reason],
+    message,
+    retryable: isRetryable(refusal),
+    retryDelay: toDuration(retryDelayMs),
+  });
 }
 
 export function toConnectError(error: unknown): ConnectError {
   if (error instanceof ConnectError) return error;
-  const { reason, message } = toRefusal(error);
-  return new ConnectError(message, codes[reason], undefined, [{ desc: ErrorSchema, value: toWireError(error) }]);
+  const { reason, message, retryDelayMs } = toRefusal(error);
+  const headers = retryDelayMs ? { "retry-after": String(Math.ceil(retryDelayMs / 1000)) } : undefined;
+  return new ConnectError(message, codes[reason], headers, [{ desc: ErrorSchema, value: toWireError(error) }]);
 }
 
 /**

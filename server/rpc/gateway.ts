@@ -5,16 +5,20 @@ import { EndpointService } from "../../sdk/gen/messagebox/v1/endpoint_service_pb
 import { MailboxService } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
 import { MessageService } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
 import { randomId } from "../base/random-id.ts";
-import { Refusal } from "../base/refusal.ts";
+import { isRetryable, Refusal } from "../base/refusal.ts";
 import type { Engine } from "../delivery/parts.ts";
 import type { Caller } from "../directory/account.ts";
 import { hashKey } from "../directory/keys.ts";
+import { toTraceContext } from "../mailbox/trace-context.ts";
 import { adminHandlers, type Deployment } from "./admin-handlers.ts";
+import { Admission } from "./admission.ts";
+import { audited, isAudited } from "./audit.ts";
 import { endpointHandlers } from "./endpoint-handlers.ts";
 import { isFault, toConnectError } from "./errors.ts";
 import type { Call, Handlers, KeylessCall } from "./handlers.ts";
 import { mailboxHandlers } from "./mailbox-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
+import type { Metrics } from "./metrics.ts";
 
 export const correlationHeader = "x-correlation-id";
 export const appVersionHeader = "x-app-version";
@@ -23,9 +27,8 @@ export const keylessMethod: DescMethod = EndpointService.method.enroll;
 /** One call, as any transport knows it. */
 export interface Incoming {
   readonly method: DescMethod;
-  readonly authorization: string | undefined;
-  readonly correlationId: string;
-  readonly appVersion: string | undefined;
+  header(name: string): string | undefined;
+  readonly requestBytes: number;
   readonly address: string;
   /** The transport aborts it when the client leaves, and the gateway when the server drains. */
   readonly controller: AbortController;
@@ -42,16 +45,23 @@ export function correlationIdFrom(header: unknown): string {
   return typeof header === "string" && /^[\w.:-]{1,128}$/.test(header) ? header : randomId();
 }
 
-/** What every call goes through, whatever its transport: the key check, the handler, the error mapping and the log. */
+/**
+ * What every call goes through, whatever its transport: the key check, the limits, the handler, the error
+ * mapping, the log and the metrics.
+ */
 export class Gateway {
   readonly services: DescService[] = [];
+  /** Set if this server has a port for them. */
+  metrics: Metrics | undefined;
   readonly #engine: Engine;
+  readonly #admission: Admission;
   readonly #handlers = new Map<DescMethod, AnyHandler>();
   readonly #open = new Set<AbortController>();
   #isDraining = false;
 
   constructor(engine: Engine, deployment: Deployment) {
     this.#engine = engine;
+    this.#admission = new Admission(engine.clock);
     this.#mount(MessageService, messageHandlers(engine));
     this.#mount(MailboxService, mailboxHandlers(engine));
     this.#mount(EndpointService, endpointHandlers(engine));
@@ -59,7 +69,7 @@ export class Gateway {
   }
 
   get isReady(): boolean {
-    return !this.#isDraining && this.#engine.directory.cache.isCurrent;
+    return !this.#isDraining && !this.#engine.availability.outage && this.#engine.directory.cache.isCurrent;
   }
 
   get openCalls(): number {
@@ -67,38 +77,47 @@ export class Gateway {
   }
 
   /** For transports to call before they read a body, so that strangers cannot make the server buffer. */
-  async admit(authorization: string | undefined, path: string, correlationId: string): Promise<void> {
+  async admit(authorization: string | undefined, call: string, correlationId: string): Promise<void> {
+    const startedAt = performance.now();
     await this.#authenticate(authorization).catch((error: unknown) => {
-      throw this.#fail(error, { call: path, correlationId });
+      throw this.#fail(error, { startedAt, line: { call, correlationId } });
     });
   }
 
   async unary(incoming: Incoming, request: Message): Promise<Message> {
-    const trace = this.#begin(incoming);
+    const { method } = incoming;
+    const passage = this.#begin(incoming);
     try {
-      const reply = await this.#invoke(incoming, request, await this.#callOf(incoming, trace));
-      this.#succeed(incoming, trace);
-      return create(incoming.method.output, reply);
+      const call = await this.#callOf(incoming, passage);
+      const handle = () => this.#invoke(method, request, call);
+      const { correlationId } = passage.line;
+      const reply = await this.#engine.availability.guard(
+        "caller" in call && isAudited(method, call.caller)
+          ? () => audited(this.#engine, { caller: call.caller, method, request, correlationId }, handle)
+          : handle,
+      );
+      this.#succeed(method, passage);
+      return create(method.output, reply);
     } catch (error) {
-      throw this.#fail(error, trace);
+      throw this.#fail(error, passage);
     } finally {
-      this.#open.delete(incoming.controller);
+      this.#end(incoming, passage);
     }
   }
 
   async *stream(incoming: Incoming, request: Message): AsyncGenerator<Message> {
     const { controller, method } = incoming;
-    const trace = this.#begin(incoming);
+    const passage = this.#begin(incoming);
     // A stream that is back-pressured when its client leaves is never resumed.
-    controller.signal.addEventListener("abort", () => this.#open.delete(controller));
+    controller.signal.addEventListener("abort", () => this.#end(incoming, passage));
     try {
-      for await (const frame of this.#invoke(incoming, request, await this.#callOf(incoming, trace))) {
+      for await (const frame of this.#invoke(method, request, await this.#callOf(incoming, passage))) {
         yield create(method.output, frame);
       }
     } catch (error) {
-      throw this.#fail(error, trace);
+      throw this.#fail(error, passage);
     } finally {
-      this.#open.delete(controller);
+      this.#end(incoming, passage);
     }
   }
 
@@ -113,54 +132,80 @@ export class Gateway {
     for (const method of service.methods) this.#handlers.set(method, handlers[method.localName] as AnyHandler);
   }
 
-  #invoke({ method }: Incoming, request: Message, call: Call | KeylessCall): ReturnType<AnyHandler> {
+  #invoke(method: DescMethod, request: Message, call: Call | KeylessCall): ReturnType<AnyHandler> {
     return (this.#handlers.get(method) as AnyHandler)(request, call);
   }
 
   async #authenticate(authorization: string | undefined): Promise<Caller> {
+    const { availability, directory } = this.#engine;
     const key = /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
     if (!key) throw new Refusal("UNAUTHENTICATED", 'send a key, as "Authorization: Bearer KEY"');
-    return this.#engine.directory.cache.authenticate(hashKey(key));
+    return availability.guard(() => directory.cache.authenticate(hashKey(key)));
   }
 
-  #begin({ method, correlationId, controller }: Incoming): Trace {
+  #begin({ method, header, controller }: Incoming): Passage {
     if (this.#isDraining) controller.abort(draining);
     if (!controller.signal.aborted) this.#open.add(controller);
-    return { call: method.name, correlationId };
+    return {
+      startedAt: performance.now(),
+      line: { call: method.name, correlationId: header(correlationHeader) ?? "" },
+    };
   }
 
   /** Checks the key again, since a slow body can outlast it. */
-  async #callOf(
-    { method, authorization, appVersion, address, controller }: Incoming,
-    trace: Trace,
-  ): Promise<Call | KeylessCall> {
+  async #callOf(incoming: Incoming, passage: Passage): Promise<Call | KeylessCall> {
+    const { method, header, requestBytes, address, controller } = incoming;
     if (method === keylessMethod) return { address };
-    const caller = await this.#authenticate(authorization);
-    this.#engine.presence.see(caller.identity._id, appVersion);
-    trace.account = caller.account.record.name;
-    trace.caller = caller.identity.name;
-    return { caller, signal: controller.signal, logFault: (err) => this.#engine.log.error({ ...trace, err }, "fault") };
+    const caller = await this.#authenticate(header("authorization"));
+    const { line } = passage;
+    line.account = caller.account.record.name;
+    line.caller = caller.identity.name;
+    passage.leave = this.#admission.enter(caller, {
+      streams: method.methodKind === "unary" ? 0 : 1,
+      bytes: requestBytes,
+    });
+    this.#engine.presence.see(caller.identity._id, header(appVersionHeader));
+    return {
+      caller,
+      requestBytes,
+      signal: controller.signal,
+      trace: toTraceContext(header("traceparent"), header("tracestate")),
+      logFault: (err) => this.#engine.log.error({ ...line, err }, "fault"),
+    };
   }
 
-  #succeed({ method }: Incoming, trace: Trace): void {
-    this.#engine.log[method.parent === MessageService ? "debug" : "info"](trace, "answered");
+  #end({ controller }: Incoming, passage: Passage): void {
+    this.#open.delete(controller);
+    passage.leave?.();
   }
 
-  #fail(error: unknown, trace: Trace): ConnectError {
+  #succeed(method: DescMethod, passage: Passage): void {
+    this.#engine.log[method.parent === MessageService ? "debug" : "info"](passage.line, "answered");
+    this.#measure(passage, "OK");
+  }
+
+  #fail(error: unknown, passage: Passage): ConnectError {
     const { log } = this.#engine;
+    const { line } = passage;
     const failure = toConnectError(error);
-    if (isFault(error)) log.error({ ...trace, err: error }, "fault");
-    else if (error === clientLeft || error === draining) log.debug(trace, "ended");
-    // Without the error's text, which may quote what the caller sent.
-    else log.info({ ...trace, code: Code[failure.code] }, "refused");
+    const code = Code[failure.code];
+    if (isFault(error)) log.error({ ...line, err: error }, "fault");
+    else if (error === clientLeft || error === draining) log.debug(line, "ended");
+    // Without the error's text, which may quote what the caller sent. An overload must not flood the log too.
+    else log[error instanceof Refusal && isRetryable(error) ? "debug" : "info"]({ ...line, code }, "refused");
+    this.#measure(passage, code);
     return failure;
+  }
+
+  #measure({ startedAt, line }: Passage, code: string): void {
+    this.metrics?.callEnded(line.call, code, (performance.now() - startedAt) / 1000);
   }
 }
 
-/** What a log line says of a call. */
-interface Trace {
-  readonly call: string;
-  readonly correlationId: string;
-  account?: string;
-  caller?: string;
+/** One call's way through the gateway. */
+interface Passage {
+  readonly startedAt: number;
+  /** What the log says of it. */
+  readonly line: { readonly call: string; readonly correlationId: string; account?: string; caller?: string };
+  leave?: () => void;
 }

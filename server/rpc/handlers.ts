@@ -8,11 +8,15 @@ import type {
 } from "@bufbuild/protobuf";
 import { invalid } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
+import type { TraceContext } from "../mailbox/trace-context.ts";
 
 export interface Call {
   readonly caller: Caller;
   /** Fires when the client leaves or the server drains, and once the reply has left. */
   readonly signal: AbortSignal;
+  readonly requestBytes: number;
+  /** From its headers. */
+  readonly trace: TraceContext | null;
   /** For a fault that fails one item of a batch, and so is not thrown. */
   logFault(fault: Error): void;
 }

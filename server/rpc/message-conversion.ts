@@ -14,6 +14,7 @@ import type { RequestResult } from "../delivery/request.ts";
 import { messageId, receipt } from "../mailbox/ids.ts";
 import type { Body, Content } from "../mailbox/message.ts";
 import { liveLease } from "../mailbox/run.ts";
+import { type TraceContext, toTraceContext } from "../mailbox/trace-context.ts";
 import { enumTable, toDuration, toLifetimeMs, toMs } from "./scalars.ts";
 
 const outcomes = enumTable("outcome", {
@@ -30,7 +31,7 @@ export function toContent({ headers, body }: Pick<wire.Response, "headers" | "bo
   return { headers: Object.entries(headers), body: body.value ?? null };
 }
 
-export function toNewMessage(message: wire.NewMessage): NewMessage {
+export function toNewMessage(message: wire.NewMessage, callTrace: TraceContext | null): NewMessage {
   const { topic, to, toSites, publish, key, type, tags, ref, group, record, owner, ownerEndpoint } = message;
   return {
     topic,
@@ -45,6 +46,7 @@ export function toNewMessage(message: wire.NewMessage): NewMessage {
     record,
     requireRecipients: message.requireRecipients,
     queuedMs: toMs("queued_for", message.queuedFor, "lifetimeMs") ?? 0,
+    trace: toTraceContext(message.traceparent, message.tracestate) ?? callTrace,
     firstTryAt: message.firstTryTime ? timestampMs(message.firstTryTime) : Infinity,
     owner,
     ownerEndpoint,
@@ -95,6 +97,8 @@ export function toWireMessage(
     ref: envelope.ref,
     group: envelope.group,
     record: envelope.record,
+    traceparent: envelope.trace?.traceparent ?? "",
+    tracestate: envelope.trace?.tracestate ?? "",
     createTime: envelope.queuedMs > 0 ? timestampFromMs(segment.postedAt - envelope.queuedMs) : undefined,
     request: segment.request !== null,
   };
@@ -108,7 +112,8 @@ export function toDelivery(leased: Leased, now: number): wire.Delivery {
     message,
     receipt: held ? receipt(message.id, held.id) : "",
     attempt: leased.run.deliveries,
-    turn: turnOf(leased),
+    // An ack on read frees the group before its message is handled, so only the reader can keep the order.
+    turn: acksOnRead(leased) ? (leased.segment.group?.key ?? "") : turnOf(leased),
     ackFirst: held !== null && acksOnRead(leased),
     lease: held ? toDuration(held.endsAt - now) : undefined,
   };

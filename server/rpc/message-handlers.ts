@@ -22,6 +22,7 @@ import { checkUse } from "../directory/access.ts";
 import { checkBatch, limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
+import { FairShare } from "./fair-share.ts";
 import type { Handlers } from "./handlers.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
 import { toCount, toLeaseMs, toMs } from "./scalars.ts";
@@ -34,6 +35,8 @@ const defaults = {
 } as const;
 
 export function messageHandlers(engine: Engine): Handlers<typeof MessageService> {
+  const fairShare = new FairShare();
+
   function toDeliveries(frame: readonly Leased[]) {
     const now = engine.clock.now();
     return { deliveries: frame.map((leased) => toDelivery(leased, now)) };
@@ -42,8 +45,11 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
   return {
     async post({ messages, key }, call) {
       checkBatch("messages", messages);
-      const converted = messages.map((message) => attempt(() => toNewMessage(message)));
-      return batchReply(PostResponseSchema, await post(engine, call.caller, converted, key), call, toPostResult);
+      const converted = messages.map((message) => attempt(() => toNewMessage(message, call.trace)));
+      const results = await fairShare.run(call.caller, call.requestBytes, messages.length, () =>
+        post(engine, call.caller, converted, key),
+      );
+      return batchReply(PostResponseSchema, results, call, toPostResult);
     },
 
     async poll(request, { caller, signal }) {
@@ -116,11 +122,15 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
       );
     },
 
-    async request({ message, wait }, { caller, signal }) {
+    async request({ message, wait }, { caller, signal, trace }) {
       if (!message) throw invalid("message must be given");
       const waitMs = toMs("wait", wait, "waitMs") ?? defaults.requestWaitMs;
       if (waitMs === 0 && !message.lifetime) throw invalid("a request that does not wait needs a lifetime");
-      const asked = { ...toNewMessage(message), isRequest: true, ...(!message.lifetime && { lifetimeMs: waitMs }) };
+      const asked = {
+        ...toNewMessage(message, trace),
+        isRequest: true,
+        ...(!message.lifetime && { lifetimeMs: waitMs }),
+      };
       return toWireOutcome(await request(engine, caller, asked, waitMs, signal));
     },
 

@@ -39,7 +39,9 @@ const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
   maxBackoff: ({ maxBackoff }) => ({ maxBackoffMs: toMs("max_backoff", maxBackoff, "delayMs") }),
   maxDeliveries: ({ maxDeliveries }) => ({ maxDeliveries: atLeastOne("max_deliveries", maxDeliveries) }),
   paused: ({ paused }) => ({ paused }),
-  requiredHeaders: ({ requiredHeaders }) => ({ requiredHeaders }),
+  requiredHeaders: ({ requiredHeaders }) => ({
+    requiredHeaders: requiredHeaders.length > 0 ? requiredHeaders : undefined,
+  }),
   readers: ({ readers }) => ({ readers }),
   maxDepth: ({ maxDepth }) => ({ maxDepth: atLeastOne("max_depth", maxDepth) }),
   ordering: ({ ordering }) => ({ ordering: ordering ? orderings.fromWire(ordering) : undefined }),

@@ -9,12 +9,13 @@ export async function startDatabaseClock({ db }: Database, log: Log): Promise<Cl
   let latest = 0;
 
   // A sample is stale by the reply's travel time, so this clock errs on the slow side only.
-  async function sample(): Promise<void> {
+  async function sample(): Promise<boolean> {
     const askedAt = performance.now();
     const { localTime } = await db.command({ hello: 1 });
     const answeredAt = performance.now();
-    const isTrusted = offset === 0 || answeredAt - askedAt < 100;
-    if (isTrusted) offset = (localTime as Date).getTime() - answeredAt;
+    const isTrusted = answeredAt - askedAt < 100;
+    if (isTrusted || offset === 0) offset = (localTime as Date).getTime() - answeredAt;
+    return isTrusted;
   }
 
   function now(): number {
@@ -33,7 +34,10 @@ export async function startDatabaseClock({ db }: Database, log: Log): Promise<Cl
     return () => clearTimeout(timer);
   }
 
-  await sample();
-  const sampling = repeat({ clock: { now, at }, log }, "reading the database's clock", 10 * second, sample);
+  // A first sample that was slow would end leases early on the other servers, so it gets a few more tries.
+  for (let tries = 1; !(await sample()) && tries < 5; ) tries += 1;
+  const sampling = repeat({ clock: { now, at }, log }, "reading the database's clock", 10 * second, async () => {
+    await sample();
+  });
   return { now, at, stop: sampling.stop };
 }

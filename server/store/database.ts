@@ -3,6 +3,7 @@ import { type Collection, type Db, MongoClient } from "mongodb";
 import { minute, second } from "../base/clock.ts";
 import type { Content } from "../mailbox/message.ts";
 import type { AlertDocument } from "./alert-document.ts";
+import type { AuditDocument } from "./audit-document.ts";
 import type { ChangeDocument, FollowUpDocument } from "./change-documents.ts";
 import type {
   AccountRecord,
@@ -21,10 +22,18 @@ import type { TrafficDocument } from "./traffic-document.ts";
 /** Given to every query, since the driver's own waits are unlimited. */
 export const queryLimit = { maxTimeMS: 10 * second } as const;
 
+interface FormatDocument {
+  _id: "format";
+  version: number;
+  /** Both are set while a server migrates. */
+  migratingTo?: number;
+  lock?: { holder: string; until: Date };
+}
+
 export interface Database {
   readonly client: MongoClient;
   readonly db: Db;
-  readonly meta: Collection<{ _id: "format"; version: number }>;
+  readonly meta: Collection<FormatDocument>;
   readonly accounts: Collection<AccountRecord>;
   readonly sites: Collection<SiteRecord>;
   readonly topics: Collection<TopicRecord>;
@@ -41,6 +50,7 @@ export interface Database {
   readonly sharedContents: LRUCache<string, Content>;
   readonly alerts: Collection<AlertDocument>;
   readonly traffic: Collection<TrafficDocument>;
+  readonly audit: Collection<AuditDocument>;
 }
 
 /** These options override the URI's, so that no connection string can weaken a promise. */
@@ -52,6 +62,9 @@ export function createDatabase(uri: string): Database {
     readPreference: "primary",
     retryWrites: true,
     serverSelectionTimeoutMS: 10 * second,
+    // So that the monitor notices a primary that has fallen silent within seconds.
+    heartbeatFrequencyMS: 2 * second,
+    connectTimeoutMS: 6 * second,
     socketTimeoutMS: 20 * second,
     waitQueueTimeoutMS: 10 * second,
     maxPoolSize: 16,
@@ -86,5 +99,6 @@ export function createDatabase(uri: string): Database {
     }),
     alerts: db.collection("alerts"),
     traffic: db.collection("traffic"),
+    audit: db.collection("audit"),
   };
 }

@@ -1,4 +1,5 @@
 import type { Timestamp } from "mongodb";
+import { mailboxIdOf } from "../mailbox/ids.ts";
 import { type Database, queryLimit } from "./database.ts";
 import type { Versioned } from "./segment-document.ts";
 import { fromDocument, type SegmentDocument, type StateDocument, stateFields } from "./segment-document.ts";
@@ -26,16 +27,19 @@ async function findInGroups(
 ): Promise<Map<string, Versioned[]>> {
   if (keys.length === 0) return new Map();
   const pipeline = [
+    { $match: { openIn: { $exists: true }, $expr: { $eq: ["$openIn", "$$key"] } } },
     { $sort: { headOf: -direction, sequence: direction } },
     { $limit: limit },
     { $project: { ...stateFields, sequence: 1 } },
   ];
+  // Joined on the mailbox, so that a sharded cluster asks only its shard.
+  const byMailbox = { localField: "mailbox", foreignField: "mailbox" };
   const groups = await db
     .aggregate<{ key: string; found: (StateDocument & { sequence: Timestamp })[] }>(
       [
-        { $documents: keys.map((key) => ({ key })) },
+        { $documents: keys.map((key) => ({ key, mailbox: mailboxIdOf(key) })) },
         {
-          $lookup: { from: segments.collectionName, localField: "key", foreignField: "openIn", pipeline, as: "found" },
+          $lookup: { from: segments.collectionName, ...byMailbox, let: { key: "$key" }, pipeline, as: "found" },
         },
       ],
       { batchSize: keys.length + 1, ...queryLimit },

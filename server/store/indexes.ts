@@ -44,6 +44,7 @@ export async function createIndexes(database: Database): Promise<void> {
     database.subscriptions.createIndexes([{ name: "type", key: { account: 1, "list.type": 1 } }]),
     database.codes.createIndexes([nameInAccount, { name: "code", key: { codeHash: 1 }, unique: true }, removal]),
     database.publications.createIndexes([{ name: "key", key: { account: 1, keyHash: 1 }, unique: true }, due, removal]),
+    database.audit.createIndexes([{ name: "account", key: { account: 1, _id: 1 } }, removal]),
     database.alerts.createIndexes([due]),
     database.followUps.createIndexes([due]),
     database.traffic.createIndexes([

@@ -20,3 +20,7 @@ export async function holdListeners(
 export async function letGoOfListeners({ listeners }: Database, serverId: string): Promise<void> {
   await listeners.updateMany({ "sender.serverId": serverId }, { $set: { "sender.until": 0 } }, queryLimit);
 }
+
+export function countListenersDown({ listeners }: Database): Promise<number> {
+  return listeners.countDocuments({ sending: true, outage: { $ne: null } }, queryLimit);
+}

@@ -1,8 +1,8 @@
 import { asError, attempt } from "../base/refusal.ts";
 import { createDatabase, type Database } from "./database.ts";
+import { migrate } from "./format.ts";
 import { createIndexes } from "./indexes.ts";
 
-const formatVersion = 1;
 /** MongoDB 8.0, the first whose bulk writes say which operation matched. */
 const minWireVersion = 25;
 
@@ -15,7 +15,7 @@ export async function openDatabase(uri: string): Promise<Database> {
   }
   try {
     await checkDeployment(database);
-    await checkFormat(database);
+    await migrate(database);
     await createIndexes(database);
     return database;
   } catch (error) {
@@ -41,18 +41,5 @@ async function checkDeployment({ client, db }: Database): Promise<void> {
   }
   if (hello.maxWireVersion < minWireVersion) {
     throw new Error(`MongoDB at ${address} is too old. Upgrade it to 8.0 or later.`);
-  }
-}
-
-async function checkFormat({ meta }: Database): Promise<void> {
-  const format = await meta.findOneAndUpdate(
-    { _id: "format" },
-    { $setOnInsert: { version: formatVersion } },
-    { upsert: true },
-  );
-  if (format && format.version > formatVersion) {
-    throw new Error(
-      `The database has format ${format.version}, and this server reads up to ${formatVersion}. Upgrade Messagebox.`,
-    );
   }
 }

@@ -9,7 +9,7 @@ export interface Backlog extends Counts {
   readonly heldGroups: number;
 }
 
-const noBacklog: Backlog = { ...noCounts(), oldestAt: Infinity, heldGroups: 0 };
+export const noBacklog: Backlog = { ...noCounts(), oldestAt: Infinity, heldGroups: 0 };
 
 const backlogSums = {
   ...Object.fromEntries(openStates.map((state) => [state, { $sum: `$counts.${state}` }])),

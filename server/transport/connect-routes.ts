@@ -18,7 +18,6 @@ import { attempt } from "../base/refusal.ts";
 import { limits } from "../mailbox/limits.ts";
 import { toConnectError } from "../rpc/errors.ts";
 import {
-  appVersionHeader,
   clientLeft,
   correlationHeader,
   correlationIdFrom,
@@ -32,6 +31,7 @@ import { readBody } from "./http-body.ts";
 export type Route = (request: IncomingMessage, response: ServerResponse) => void;
 
 const addressKey = createContextKey("");
+const bodyKey = createContextKey({ bytes: 0 });
 
 /** Mounts every call for gRPC-web and Connect, by path. */
 export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
@@ -61,17 +61,22 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
     if (isText) universal.header.set("content-type", binaryType);
     // Or nginx would hold a stream's frames back until its buffer is full.
     if (handler.method.methodKind !== "unary") response.setHeader("x-accel-buffering", "no");
-    const contextValues = createContextValues().set(addressKey, request.socket.remoteAddress ?? "");
+    const read = { bytes: 0 };
+    const contextValues = createContextValues()
+      .set(bodyKey, read)
+      .set(addressKey, request.socket.remoteAddress ?? "");
 
     // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
     async function* body(): AsyncGenerator<Uint8Array> {
       const isKeyless = handler.method === keylessMethod;
       if (!isKeyless) await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
-      yield await readBody(request, handler.method.input, isKeyless ? "keylessCallBytes" : "callBytes").catch(
+      const whole = await readBody(request, handler.method.input, isKeyless ? "keylessCallBytes" : "callBytes").catch(
         (error: unknown) => {
           throw toConnectError(error);
         },
       );
+      read.bytes = whole.length;
+      yield whole;
     }
     const reply = await handler({ ...universal, contextValues, body: body() });
     // Connect gives these no text, and forgetting the content type is everyone's first mistake with curl.
@@ -110,8 +115,7 @@ function toIncoming(method: DescMethod, { requestHeader, signal, values }: Handl
     method,
     controller,
     address: values.get(addressKey),
-    appVersion: requestHeader.get(appVersionHeader) ?? undefined,
-    authorization: requestHeader.get("authorization") ?? undefined,
-    correlationId: requestHeader.get(correlationHeader) ?? "",
+    header: (name) => requestHeader.get(name) ?? undefined,
+    requestBytes: values.get(bodyKey).bytes,
   };
 }

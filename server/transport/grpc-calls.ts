@@ -1,7 +1,7 @@
 import { type DescMethod, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
 import type { Server, ServerUnaryCall, ServerWritableStream, sendUnaryData } from "@grpc/grpc-js";
 import { attempt, invalid } from "../base/refusal.ts";
-import { appVersionHeader, clientLeft, correlationHeader, type Gateway, type Incoming } from "../rpc/gateway.ts";
+import { clientLeft, type Gateway, type Incoming } from "../rpc/gateway.ts";
 import { pathOf } from "../rpc/handlers.ts";
 import { checkFieldCount } from "./field-count.ts";
 
@@ -71,9 +71,8 @@ function toIncoming(
     method,
     controller,
     address: call.getPeer().replace(/:\d+$/, ""),
-    appVersion: textOf(metadata, appVersionHeader),
-    authorization: textOf(metadata, "authorization"),
-    correlationId: textOf(metadata, correlationHeader) ?? "",
+    header: (name) => textOf(metadata, name),
+    requestBytes: call.request.length,
   };
 }
 

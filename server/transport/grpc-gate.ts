@@ -2,6 +2,7 @@ import { Metadata, ServerInterceptingCall, type ServerInterceptor } from "@grpc/
 import { Refusal } from "../base/refusal.ts";
 import { correlationHeader, correlationIdFrom, type Gateway, keylessMethod } from "../rpc/gateway.ts";
 import { textOf, toStatus } from "./grpc-metadata.ts";
+import type { Patience } from "./patience.ts";
 
 /** grpc-js has one size limit for all calls, so what strangers can make it buffer is bounded by number. */
 const maxKeylessBodies = 32;
@@ -9,10 +10,11 @@ const maxKeylessBodies = 32;
 const keylessBodyMs = 5000;
 
 /** Holds back a call's body until its key is checked, and gives the call its correlation id. */
-export function checkKeyFirst(gateway: Gateway): ServerInterceptor {
+export function checkKeyFirst(gateway: Gateway, { requestMs }: Patience): ServerInterceptor {
   const keylessBodies = new Set<NodeJS.Timeout>();
   const busy = () => toStatus(new Refusal("OVERLOADED", "too many calls without a key are arriving; try again"));
 
+  const tooSlow = () => toStatus(new Refusal("UNAVAILABLE", "the request took too long to arrive"));
   return ({ path }, call) => {
     const name = path.slice(path.lastIndexOf("/") + 1);
     const isKeyless = name === keylessMethod.name || path.startsWith("/grpc.health.v1.Health/");
@@ -23,7 +25,8 @@ export function checkKeyFirst(gateway: Gateway): ServerInterceptor {
       return metadata;
     };
     const bodyIsOver = (): void => {
-      if (deadline && keylessBodies.delete(deadline)) clearTimeout(deadline);
+      if (deadline) keylessBodies.delete(deadline);
+      clearTimeout(deadline);
     };
 
     const gated: ServerInterceptingCall = new ServerInterceptingCall(call, {
@@ -32,6 +35,7 @@ export function checkKeyFirst(gateway: Gateway): ServerInterceptor {
           onReceiveMetadata(metadata, next) {
             correlationId = correlationIdFrom(textOf(metadata, correlationHeader));
             if (!isKeyless) {
+              deadline = setTimeout(() => gated.sendStatus(tooSlow()), requestMs);
               gateway.admit(textOf(metadata, "authorization"), name, correlationId).then(
                 () => next(withId(metadata)),
                 (error: unknown) => gated.sendStatus(toStatus(error)),
@@ -50,7 +54,10 @@ export function checkKeyFirst(gateway: Gateway): ServerInterceptor {
           },
           onCancel: bodyIsOver,
         }),
-      sendStatus: (status, next) => next({ ...status, metadata: withId(status.metadata ?? new Metadata()) }),
+      sendStatus(status, next) {
+        bodyIsOver();
+        next({ ...status, metadata: withId(status.metadata ?? new Metadata()) });
+      },
     });
     return gated;
   };

@@ -10,6 +10,7 @@ import { mountCalls } from "./grpc-calls.ts";
 import { checkKeyFirst } from "./grpc-gate.ts";
 import { addReflection } from "./grpc-reflection.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
+import { defaultPatience } from "./patience.ts";
 
 /** Serves native gRPC, with reflection and health. */
 export async function startGrpcServer(
@@ -20,7 +21,7 @@ export async function startGrpcServer(
   // Its plain-text lines would break the JSON log, and what matters reaches us as errors.
   setLogVerbosity(logVerbosity.NONE);
   const server = new Server({
-    interceptors: [checkKeyFirst(gateway)],
+    interceptors: [checkKeyFirst(gateway, options.patience ?? defaultPatience)],
     "grpc.max_receive_message_length": limits.callBytes,
     "grpc.max_concurrent_streams": 1000,
     "grpc.enable_channelz": 0,

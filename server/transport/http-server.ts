@@ -7,6 +7,7 @@ import { appVersionHeader, correlationHeader, type Gateway } from "../rpc/gatewa
 import { connectRoutes } from "./connect-routes.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
 import { servePanel } from "./panel-files.ts";
+import { defaultPatience } from "./patience.ts";
 
 export interface HttpOptions extends ListenOptions {
   readonly corsOrigins: readonly string[];
@@ -21,7 +22,14 @@ export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions
   const allowOrigins = cors({
     origin: options.corsOrigins.includes("*") ? "*" : [...options.corsOrigins],
     methods: ["POST"],
-    allowedHeaders: [...connectCors.allowedHeaders, "Authorization", appVersionHeader, correlationHeader],
+    allowedHeaders: [
+      ...connectCors.allowedHeaders,
+      "Authorization",
+      appVersionHeader,
+      correlationHeader,
+      "traceparent",
+      "tracestate",
+    ],
     exposedHeaders: [...connectCors.exposedHeaders, correlationHeader],
     maxAge: 7200,
   });
@@ -44,7 +52,10 @@ export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions
         settings: { initialWindowSize: 1024 * 1024 },
       })
     : createServer();
-  Object.assign(server, { keepAliveTimeout: keepAliveMs });
+  Object.assign(server, {
+    keepAliveTimeout: keepAliveMs,
+    requestTimeout: (options.patience ?? defaultPatience).requestMs,
+  });
   server.on("request", handle);
   const sessions = new Set<Http2Session>();
   server.on("session", (session: Http2Session) => {

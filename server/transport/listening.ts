@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import type { Stoppable } from "../base/repeat.ts";
+import { limits } from "../mailbox/limits.ts";
+import { cutStalled, defaultPatience, type Patience } from "./patience.ts";
 
 export interface Tls {
   readonly cert: Buffer;
@@ -12,6 +14,7 @@ export interface ListenOptions {
   /** 0 takes any free port. */
   readonly port: number;
   readonly tls: Tls | undefined;
+  readonly patience?: Patience;
 }
 
 export interface Listening extends Stoppable {
@@ -24,11 +27,12 @@ const drainMs = 10_000;
 /** Its `stop` takes no more connections, asks the open ones to end, and cuts those that have not in time. */
 export async function listen(
   server: Server,
-  { host, port, tls }: ListenOptions,
+  { host, port, tls, patience = defaultPatience }: ListenOptions,
   flag: string,
   endConnections: () => void,
 ): Promise<Listening> {
   const sockets = new Set<Socket>();
+  server.maxConnections = limits.connections;
   server.on("connection", (socket) => {
     sockets.add(socket);
     socket.once("close", () => sockets.delete(socket));
@@ -41,9 +45,11 @@ export async function listen(
         : `Cannot listen on ${hostInUrl}:${port}: ${cause.message}. Check --host and ${flag}.`;
     throw new Error(message, { cause });
   });
+  const stopCutting = cutStalled(sockets, patience);
   return {
     url: `${tls ? "https" : "http"}://${hostInUrl}:${(server.address() as AddressInfo).port}`,
     async stop() {
+      stopCutting();
       const closed = once(server, "close");
       server.close();
       // Repeated, for connections that are busy or still in their handshake now.

@@ -5,6 +5,8 @@ import { Argument, Command } from "commander";
 import { scratchFolder } from "../support/cli.ts";
 import { calls } from "./calls.ts";
 import { claims } from "./claims.ts";
+import { cli } from "./cli.ts";
+import { device, slowLink } from "./device.ts";
 import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
 import { modes } from "./modes.ts";
@@ -15,6 +17,9 @@ const suites = {
   versus: async (messagebox) => versus(messagebox, await startRabbitmq(join(folder, "rabbitmq"), onStop), 5),
   calls,
   modes,
+  cli,
+  device,
+  slowLink,
   fleet: (messagebox) => fleet(messagebox, 10_000),
   claims: (messagebox) => claims(messagebox, 1_000_000),
 };

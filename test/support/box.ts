@@ -5,8 +5,10 @@ import { MongoClient } from "mongodb";
 import { pino } from "pino";
 import { test as base, expect, inject } from "vitest";
 import { AdminService, connect, EndpointService, MailboxService, MessageService } from "../../sdk/node.ts";
+import { createLog } from "../../server/base/log.ts";
 import { createAccount } from "../../server/directory/accounts.ts";
 import { startServer } from "../../server/start.ts";
+import { isSharded, shardCollections } from "../../server/store/sharding.ts";
 import { SteppedClock } from "./stepped-clock.ts";
 
 export const protocols = ["grpc", "grpc-web", "connect"];
@@ -42,13 +44,10 @@ export function refusal(reason, text = "") {
   return { reason, message: expect.stringContaining(text) };
 }
 
-/**
- * A server on a database of its own, with the account `acme`, the sites `lyon` and `oslo`, and three
- * clients: `admin`, `backend` (named `erp`, for all sites) and `device` (named `scanner`, in `lyon`).
- */
-export async function openBox({ clock, mongodbUri = newDatabaseUri(), ...serverOptions }) {
+/** A server on a database as it is. */
+export async function openEmptyBox({ clock, mongodbUri = newDatabaseUri(), ...serverOptions }) {
   const logs = [];
-  const log = pino({ level: "debug" }, { write: (line) => logs.push(JSON.parse(line)) });
+  const log = createLog("debug", { write: (line) => logs.push(JSON.parse(line)) });
   const servers = [];
   const clients = [];
 
@@ -153,6 +152,16 @@ export async function openBox({ clock, mongodbUri = newDatabaseUri(), ...serverO
 
   box.server = await box.addServer();
   box.database = box.server.engine.database;
+  if (await isSharded(box.database)) await shardCollections(box.database);
+  return box;
+}
+
+/**
+ * A server on a database of its own, with the account `acme`, the sites `lyon` and `oslo`, and three
+ * clients: `admin`, `backend` (named `erp`, for all sites) and `device` (named `scanner`, in `lyon`).
+ */
+export async function openBox(options) {
+  const box = await openEmptyBox(options);
   box.admin = await box.addAccount("acme");
   box.backend = await box.addEndpoint("erp", "BACKEND");
   box.device = await box.addEndpoint("scanner", "DEVICE", { site: "lyon" });

@@ -36,6 +36,7 @@ export async function startMongoProcess(name, folder, port, args) {
   const pid = Number(await readFile(pidFile, "utf8"));
   return {
     admin,
+    client,
     async kill() {
       await client.close();
       if (!hasEnded) process.kill(pid, "SIGKILL");

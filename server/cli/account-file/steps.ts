@@ -1,7 +1,6 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { AdminService, EndpointService, type Messagebox } from "../../../sdk/node.ts";
 import { invoke } from "../admin/invoke.ts";
-import { valueAt } from "../fields/paths.ts";
 import type { Change } from "./plan.ts";
 import type { SectionName } from "./sections.ts";
 
@@ -65,8 +64,5 @@ export const steps: readonly Step[] = [
 
 async function updateEndpoint(box: Messagebox, change: Change): Promise<JsonObject> {
   const updateMask = maskOf(change, (path) => path !== "kind" && path !== "site");
-  // A list that is left out would be taken as empty, not as the account's.
-  const requiredHeaders = valueAt(change.inForce, "feedSettings.requiredHeaders") ?? [];
-  const endpoint = { ...change.entry, feedSettings: { ...(change.entry.feedSettings as JsonObject), requiredHeaders } };
-  return updateMask ? invoke(box, method.updateEndpoint, { endpoint, updateMask }) : {};
+  return updateMask ? invoke(box, method.updateEndpoint, { endpoint: change.entry, updateMask }) : {};
 }

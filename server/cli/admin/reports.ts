@@ -42,6 +42,12 @@ export function addReportCommands(program: Command): void {
       flags: { states: "list only the recipients in this state" },
       examples: ["ID --state ready"],
     },
+    audit: {
+      method: AdminService.method.listAuditRecords,
+      description: "list the changes that admins have made or tried, newest first",
+      view: table("time", "caller", "call", "outcome", "request"),
+      examples: ["", "--json"],
+    },
     settings: {
       method: AdminService.method.getSettings,
       description: "show the key's name, and the server's version, limits and configuration",

@@ -12,7 +12,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/message.proto.
  */
 export const file_messagebox_v1_message: GenFile = /*@__PURE__*/
-  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEirQQKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIEg0KBWdyb3VwGBAgASgJEg4KBnJlY29yZBgRIAEoCRIaChJyZXF1aXJlX3JlY2lwaWVudHMYEiABKAgSLQoKcXVldWVkX2ZvchgTIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIyCg5maXJzdF90cnlfdGltZRgUIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKvAwoHTWVzc2FnZRIKCgJpZBgBIAEoCRINCgV0b3BpYxgCIAEoCRIOCgZzZW5kZXIYAyABKAkSDAoEc2l0ZRgEIAEoCRItCglwb3N0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjQKB2hlYWRlcnMYBiADKAsyIy5tZXNzYWdlYm94LnYxLk1lc3NhZ2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYByABKAlIABIOCgRkYXRhGAggASgMSAASDAoEdHlwZRgJIAEoCRIMCgR0YWdzGAogAygJEgsKA3JlZhgLIAEoCRIPCgdyZXF1ZXN0GAwgASgIEgwKBGZlZWQYDSABKAkSFgoOcHVibGljYXRpb25faWQYDiABKAkSDQoFZ3JvdXAYDyABKAkSDgoGcmVjb3JkGBAgASgJEi8KC2NyZWF0ZV90aW1lGBEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IpkBCghSZXNwb25zZRI1CgdoZWFkZXJzGAEgAygLMiQubWVzc2FnZWJveC52MS5SZXNwb25zZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgCIAEoCUgAEg4KBGRhdGEYAyABKAxIABouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IqABCghEZWxpdmVyeRInCgdtZXNzYWdlGAEgASgLMhYubWVzc2FnZWJveC52MS5NZXNzYWdlEg8KB3JlY2VpcHQYAiABKAkSDwoHYXR0ZW1wdBgDIAEoBRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglhY2tfZmlyc3QYBSABKAgSDAoEdHVybhgGIAEoCWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEi1gQKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIEg0KBWdyb3VwGBAgASgJEg4KBnJlY29yZBgRIAEoCRIaChJyZXF1aXJlX3JlY2lwaWVudHMYEiABKAgSLQoKcXVldWVkX2ZvchgTIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIyCg5maXJzdF90cnlfdGltZRgUIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLdHJhY2VwYXJlbnQYFSABKAkSEgoKdHJhY2VzdGF0ZRgWIAEoCRouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5ItgDCgdNZXNzYWdlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEg4KBnNlbmRlchgDIAEoCRIMCgRzaXRlGAQgASgJEi0KCXBvc3RfdGltZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoHaGVhZGVycxgGIAMoCzIjLm1lc3NhZ2Vib3gudjEuTWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgHIAEoCUgAEg4KBGRhdGEYCCABKAxIABIMCgR0eXBlGAkgASgJEgwKBHRhZ3MYCiADKAkSCwoDcmVmGAsgASgJEg8KB3JlcXVlc3QYDCABKAgSDAoEZmVlZBgNIAEoCRIWCg5wdWJsaWNhdGlvbl9pZBgOIAEoCRINCgVncm91cBgPIAEoCRIOCgZyZWNvcmQYECABKAkSLwoLY3JlYXRlX3RpbWUYESABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3RyYWNlcGFyZW50GBIgASgJEhIKCnRyYWNlc3RhdGUYEyABKAkaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKZAQoIUmVzcG9uc2USNQoHaGVhZGVycxgBIAMoCzIkLm1lc3NhZ2Vib3gudjEuUmVzcG9uc2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKgAQoIRGVsaXZlcnkSJwoHbWVzc2FnZRgBIAEoCzIWLm1lc3NhZ2Vib3gudjEuTWVzc2FnZRIPCgdyZWNlaXB0GAIgASgJEg8KB2F0dGVtcHQYAyABKAUSKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEQoJYWNrX2ZpcnN0GAUgASgIEgwKBHR1cm4YBiABKAliBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A message to be posted. Headers and body together hold at most 1 MiB.
@@ -175,6 +175,19 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
    * @generated from field: google.protobuf.Timestamp first_try_time = 20;
    */
   firstTryTime?: Timestamp | undefined;
+
+  /**
+   * W3C Trace Context, which takes none of the 10 headers. Default: the call's headers of these names.
+   * A malformed one is dropped.
+   *
+   * @generated from field: string traceparent = 21;
+   */
+  traceparent: string;
+
+  /**
+   * @generated from field: string tracestate = 22;
+   */
+  tracestate: string;
 };
 
 /**
@@ -299,6 +312,16 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
    * @generated from field: google.protobuf.Timestamp create_time = 17;
    */
   createTime?: Timestamp | undefined;
+
+  /**
+   * @generated from field: string traceparent = 18;
+   */
+  traceparent: string;
+
+  /**
+   * @generated from field: string tracestate = 19;
+   */
+  tracestate: string;
 };
 
 /**
@@ -386,6 +409,7 @@ export type Delivery = Message$1<"messagebox.v1.Delivery"> & {
   /**
    * Set where order matters. Handle the deliveries of one turn one after another. If you release one,
    * those behind it are released with it: drop them, and any of that turn that are still to arrive.
+   * Where a mailbox acks on read, a turn is a whole group, and goes on after a release.
    *
    * @generated from field: string turn = 6;
    */

@@ -6,15 +6,13 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
-import type { Listener } from "./listener_pb.ts";
-import { file_messagebox_v1_listener } from "./listener_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file messagebox/v1/admin_service.proto.
  */
 export const file_messagebox_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IrsDChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRIMCgRzaXRlGAUgASgJEigKBHRpbWUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhY2thZ2VycxgIIAMoCRIyChFsaXN0ZW5lcl9kZWZhdWx0cxgKIAEoCzIXLm1lc3NhZ2Vib3gudjEuTGlzdGVuZXISEQoJY2FsbGVyX2lkGAsgASgJGi0KC0xpbWl0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaNAoSQ29uZmlndXJhdGlvbkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEyZAoMQWRtaW5TZXJ2aWNlElQKC0dldFNldHRpbmdzEiEubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1JlcXVlc3QaIi5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_timestamp, file_messagebox_v1_listener]);
+  fileDesc("CiFtZXNzYWdlYm94L3YxL2FkbWluX3NlcnZpY2UucHJvdG8SDW1lc3NhZ2Vib3gudjEiFAoSR2V0U2V0dGluZ3NSZXF1ZXN0IocDChNHZXRTZXR0aW5nc1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSPgoGbGltaXRzGAIgAygLMi4ubWVzc2FnZWJveC52MS5HZXRTZXR0aW5nc1Jlc3BvbnNlLkxpbWl0c0VudHJ5EkwKDWNvbmZpZ3VyYXRpb24YAyADKAsyNS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVzcG9uc2UuQ29uZmlndXJhdGlvbkVudHJ5Eg4KBmNhbGxlchgEIAEoCRIMCgRzaXRlGAUgASgJEigKBHRpbWUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhY2thZ2VycxgIIAMoCRIRCgljYWxsZXJfaWQYCyABKAkaLQoLTGltaXRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ARo0ChJDb25maWd1cmF0aW9uRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ATJkCgxBZG1pblNlcnZpY2USVAoLR2V0U2V0dGluZ3MSIS5tZXNzYWdlYm94LnYxLkdldFNldHRpbmdzUmVxdWVzdBoiLm1lc3NhZ2Vib3gudjEuR2V0U2V0dGluZ3NSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message messagebox.v1.GetSettingsRequest
@@ -77,13 +75,6 @@ export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> &
    * @generated from field: repeated string packagers = 8;
    */
   packagers: string[];
-
-  /**
-   * The settings of a listener that has none of its own.
-   *
-   * @generated from field: messagebox.v1.Listener listener_defaults = 10;
-   */
-  listenerDefaults?: Listener | undefined;
 
   /**
    * Opaque. The same for every key of the caller, and for no namesake, whether in another account or made later.

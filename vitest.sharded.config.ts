@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+import { shared } from "./vitest.config.ts";
+
+/** The behaviour tests through mongos. Left out are those that start or profile a mongod of their own. */
+export default defineConfig({
+  test: {
+    ...shared,
+    globalSetup: "test/support/sharded-setup.ts",
+    include: ["test/*.test.ts"],
+    exclude: ["test/{claim-cost,cli,crash,fleet,readme}.test.ts"],
+  },
+});

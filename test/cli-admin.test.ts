@@ -57,6 +57,7 @@ test("every call of the admin and mailbox services has a command that works", { 
     "subscription list --endpoint scanner",
     "account get",
     "settings",
+    "audit",
   );
   expect(topic.settings).toMatchObject({ lease: "300s", requiredHeaders: ["job"], keepExpiredBodies: false });
   expect(topic.settings.lifetime).toBeUndefined();

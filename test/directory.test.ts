@@ -189,6 +189,9 @@ test("GetSettings reports the version, limits and configuration, and no secret",
     site: "lyon",
     time: settings.time,
     topicDefaults: settings.topicDefaults,
+    feedDefaults: settings.feedDefaults,
+    listenerDefaults: settings.listenerDefaults,
+    callerId: expect.any(String),
     caller: "scanner",
   });
 });

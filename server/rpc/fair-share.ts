@@ -1,9 +1,10 @@
 import { Semaphore } from "async-mutex";
 import type { Caller } from "../directory/account.ts";
 
-const mebibyte = 1024 * 1024;
-const perEndpoint = 8 * mebibyte;
-const perAccount = 16 * mebibyte;
+/** Weights are coarse, because the semaphore's cost grows with its size. */
+const unitBytes = 32 * 1024;
+const perEndpoint = (8 * 1024 * 1024) / unitBytes;
+const perAccount = 2 * perEndpoint;
 /** What handling a message costs, beside its bytes. */
 const bytesPerMessage = 1024;
 
@@ -20,7 +21,7 @@ export class FairShare {
     messages: number,
     work: () => Promise<Result>,
   ): Promise<Result> {
-    const weight = Math.min(bytes + messages * bytesPerMessage, perEndpoint);
+    const weight = Math.min(Math.ceil((bytes + messages * bytesPerMessage) / unitBytes), perEndpoint);
     return this.#through(identity._id, perEndpoint, weight, () => this.#through(account.id, perAccount, weight, work));
   }
 

@@ -1,6 +1,11 @@
 import { durationMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
-import { ErrorReason, ErrorSchema, type Error as WireError } from "./gen/messagebox/v1/error_pb.ts";
+import {
+  type ErrorReason,
+  ErrorReasonSchema,
+  ErrorSchema,
+  type Error as WireError,
+} from "./gen/messagebox/v1/error_pb.ts";
 
 type RequestReason = "REFUSED" | "NOT_PICKED_UP" | "UNANSWERED" | "PENDING";
 type DeviceReason = "STORAGE_FULL" | "STORAGE_FAILED" | "OTHER_IDENTITY" | "UNSUPPORTED";
@@ -47,7 +52,8 @@ const reasonsByCode: Partial<Record<Code, Reason>> = {
 };
 
 export function toReason(reason: ErrorReason): Reason {
-  return (ErrorReason[reason] ?? "UNSPECIFIED") as Reason;
+  // From the schema, which a device's build has anyway, where the enum would add to its size.
+  return (ErrorReasonSchema.value[reason]?.localName ?? "UNSPECIFIED") as Reason;
 }
 
 export function fromWireError({ reason, message, retryable, retryDelay }: WireError, cause?: unknown): MessageboxError {

@@ -69,10 +69,11 @@ export class Rpc {
     request: MessageInitShape<In>,
     { signal, waitMs = 0, arrival }: CallOptions & Pace = {},
   ): Promise<MessageShape<Out>> {
+    // Taken before the wait, so that a call never leaves under a key that came later.
+    const headers = this.#headers;
     if (this.#heldUntil.has(method)) await this.#waitOutHold(method, signal);
     if (this.#isClosed || signal?.aborted) throw cancelled(signal?.reason);
     const timeoutMs = Number.isFinite(waitMs) ? waitMs + attemptTimeoutMs : undefined;
-    const headers = this.#headers;
     try {
       const call = { headers, signal, timeoutMs, waitMs, arrival };
       return (await this.#link.unary(method, create(method.input, request), call)) as MessageShape<Out>;

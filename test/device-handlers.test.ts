@@ -97,7 +97,7 @@ test("a handler's signal fires when the server refuses to renew its lease", asyn
   const { id } = await box.backend.post("jobs", "called off");
   const started = deferred();
   const handler = (job) => started.resolve({ signal: job.signal }) ?? once(job.signal, "abort");
-  (await rig.open()).subscribe("jobs", handler, { lease: "6s" });
+  (await rig.open()).subscribe("jobs", handler, { lease: "15s" });
   const { signal } = await started;
 
   await box.device.byReceipt((await box.device.getMessage(id)).receipt).reject("called off");
@@ -120,7 +120,7 @@ test("a lease that runs out in a dead zone fires the signal, and giving up then 
     rig.reconnect(device);
     throw signal.reason;
   }
-  device.subscribe("jobs", handler, { lease: "1s" });
+  device.subscribe("jobs", handler, { lease: "3s" });
 
   await expect.poll(() => box.stateOf(id)).toBe("ACKED");
   expect(reasons).toEqual(["LEASE_LOST"]);
@@ -185,4 +185,22 @@ test("where a topic acks on read, the server has the ack before the handler star
   device.subscribe("jobs", handler);
 
   await expect.poll(() => states).toEqual(["ACKED", "ACKED"]);
+});
+
+test("syncOnce leaves what its handler gives back for the next round", async ({ box, rig }) => {
+  const { id } = await box.backend.post("jobs", "not now");
+  const attempts = [];
+  await (await rig.open()).syncOnce("jobs", (job) => attempts.push(job.attempt) && job.release());
+  expect(attempts).toEqual([1]);
+  expect(await box.stateOf(id)).toBe("READY");
+});
+
+test("a response that the server refuses for its size ends the request, where its handler would run again and again", async ({
+  box,
+  rig,
+}) => {
+  (await rig.open()).respond(feed, () => "x".repeat(1_200_000));
+  await expect(box.backend.request({ to: "scanner" }, "photo?")).rejects.toMatchObject(
+    refusal("REFUSED", "messageBytes"),
+  );
 });

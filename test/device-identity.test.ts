@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { feed } from "../sdk/node.ts";
-import { refusal, texts } from "./support/box.ts";
-import { enrollmentCode, test, untilStatus } from "./support/device.ts";
+import { deferred, refusal, texts } from "./support/box.ts";
+import { asyncStorage, enrollmentCode, test, untilStatus } from "./support/device.ts";
 
 test("a device enrols once, through a lost reply, and from then on opens offline", async ({ box, rig }) => {
   const { proxy } = rig;
@@ -88,4 +88,38 @@ test("entries go out only under the endpoint that made them, with whichever of i
   const third = await rig.open({ key: (await box.admin.call("RotateKey", { name: "scanner" })).key });
   expect(await third.syncOnce()).toMatchObject({ unsent: 0, parked: 0 });
   expect(await rig.arrivals()).toMatchObject([{ sender: "scanner", body: "the scanner's" }]);
+});
+
+test("a post is not sent under a key that an enrolment has brought while it was being read", async ({ box, rig }) => {
+  const globex = await box.addAccount("globex");
+  await box.addTopic("picks", "TO_BACKEND", {}, globex);
+  const { code } = await globex.call("CreateEnrollmentCode", { enrollmentCode: { site: "lyon" } });
+  const [storage, isReading, mayRead] = [asyncStorage(), deferred(), deferred()];
+  const { getItem } = storage;
+  storage.getItem = (key) =>
+    key.includes(".posts.") ? (isReading.resolve() ?? mayRead.then(() => getItem(key))) : getItem(key);
+  const device = await rig.open({ storage, name: "scanner" });
+  await device.post("picks", "acme's");
+
+  await isReading;
+  await device.enroll(code);
+  mayRead.resolve();
+  expect(await device.syncOnce()).toMatchObject({ unsent: 0, parked: 1 });
+  expect(await globex.poll("picks")).toEqual([]);
+});
+
+test("what was queued under a key that the server never confirmed goes out only if the app resends it", async ({
+  box,
+  rig,
+}) => {
+  rig.proxy.goOffline();
+  const device = await rig.open({ name: "scanner" });
+  const { id } = await device.post("picks", "early");
+  await box.admin.call("RevokeKey", { name: "scanner" });
+  rig.proxy.goOnline();
+  await device.enroll(await enrollmentCode(box, { endpoint: "scanner" }));
+  expect(await device.syncOnce()).toMatchObject({ unsent: 0, parked: 1 });
+
+  await (await device.resend(id)).accepted;
+  expect(await rig.arrivals()).toMatchObject([{ body: "early", sender: "scanner" }]);
 });

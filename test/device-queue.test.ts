@@ -253,11 +253,16 @@ test("a storage of the first format opens whole, a damaged entry is parked, and 
     "messagebox.posts.17o7pon.1.9.1767225600000.00mjuohs01a": '{"post":"',
     "messagebox.parked.17o7pon.1.90.1767225600000.00mjuohs02a": `{"post":"CgVwaWNrcxoDb2xkKgJrMg==",${made},"refusal":{"reason":"NO_ROUTE","message":"no"}}`,
   };
+  const job = await box.backend.post("jobs", "finished");
+  const [{ receipt }] = await box.client(key).poll("jobs");
+  const ack = Buffer.concat([Buffer.of(10, receipt.length), Buffer.from(receipt)]).toString("base64");
+  items[`messagebox.answers.17o7pon.1.99.1767225600000.${job.id}`] = `{"answer":"${ack}"}`;
   const storage = asyncStorage(new Map(Object.entries(items)));
 
   const device = await rig.open({ storage, key: undefined });
   expect(await device.syncOnce()).toMatchObject({ unsent: 0, parked: 2 });
   expect(texts(await rig.arrivals())).toEqual(["old"]);
+  expect(await box.stateOf(job.id)).toBe("ACKED");
   expect(await device.parked()).toMatchObject([
     refusal("STORAGE_FAILED", "damaged"),
     { reason: "NO_ROUTE", content: { body: "old" } },
@@ -285,4 +290,22 @@ test("closing keeps what is unsent, and mistakes in the options are named", asyn
   await expect(openDevice({ url: rig.proxy.url })).rejects.toThrow("storage is missing");
   await expect(openDevice({ url: rig.proxy.url, storage })).rejects.toThrow("give an enrollmentCode or a key");
   expect((await rig.open({ storage: fileStorage(rig.folder) })).status.unsent).toBe(1);
+});
+
+test("an entry that cannot be read holds up its own lane only, until it is discarded", async ({ box, rig }) => {
+  rig.proxy.goOffline();
+  const storage = asyncStorage();
+  const device = await rig.open({ storage });
+  const { id } = await device.post("picks", "unreadable");
+  const { getItem } = storage;
+  storage.getItem = (key) => (key.endsWith(id) ? Promise.reject(new Error("EIO")) : getItem(key));
+  const [behind, beside] = [await device.post("picks", "behind"), await device.post({ to: "erp" }, "beside")];
+
+  rig.reconnect(device);
+  await beside.accepted;
+  expect(await box.statsOf("picks")).toMatchObject({ ready: 0 });
+  expect(rig.errors).toContainEqual(expect.objectContaining(refusal("STORAGE_FAILED", id)));
+  await device.discard(id);
+  device.wake();
+  await behind.accepted;
 });

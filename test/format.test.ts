@@ -107,7 +107,7 @@ test("of servers that start together one runs each migration, in order, and an o
 }) => {
   const [ran, gate] = [[], deferred()];
   const steps = [() => gate.then(() => ran.push(2)), async () => ran.push(3)];
-  const migrating = Promise.all(range(4).map(() => migrate(connectTo(box), steps)));
+  const migrating = Promise.all(range(4).map(() => migrate(connectTo(box), steps, 0)));
   await expect.poll(() => box.database.meta.findOne()).toMatchObject({ version: 1, migratingTo: 2 });
 
   await expect(box.addServer()).rejects.toThrow("has format 2");
@@ -124,10 +124,10 @@ test("of servers that start together one runs each migration, in order, and an o
 });
 
 test("a migration whose server died is run again by the next, once its lock has run out", async ({ box }) => {
-  await expect(migrate(connectTo(box), [() => Promise.reject(new Error("killed"))])).rejects.toThrow("killed");
+  await expect(migrate(connectTo(box), [() => Promise.reject(new Error("killed"))], 0)).rejects.toThrow("killed");
   expect(await box.database.meta.findOne()).toMatchObject({ version: 1, migratingTo: 2 });
 
   await box.database.meta.updateOne({}, { $set: { "lock.until": new Date(0) } });
-  await migrate(connectTo(box), [async () => {}]);
+  await migrate(connectTo(box), [async () => {}], 0);
   expect(await box.database.meta.findOne()).toEqual({ _id: "format", version: 2 });
 });

@@ -107,7 +107,8 @@ test("the audit has each change that an admin made or tried, newest first, and n
     "CreateAdminKey",
   );
   expect((await manager.admin.listAuditRecords({})).auditRecords).toHaveLength(3);
-  expect(JSON.stringify(await box.database.audit.find().toArray())).not.toContain("mbx_");
+  await box.addListener("hook", { feed: "erp", url: "http://erp:hunter2@127.0.0.1/?token=hunter2" }).catch(() => {});
+  expect(JSON.stringify(await box.database.audit.find().toArray())).not.toMatch(/mbx_|hunter2/);
 });
 
 test("no key, code or body is in the log, even when the database refuses a write", async ({ box }) => {

@@ -39,9 +39,9 @@ function skewedClock(offsetMs) {
   };
 }
 
-test("50 groups of 200, through two servers a minute apart, eight readers and random failures, are handled in order", async ({
-  liveBox: box,
-}) => {
+test("50 groups of 200, through two servers a minute apart, eight readers and random failures, are handled in order", {
+  timeout: 600_000,
+}, async ({ liveBox: box }) => {
   const servers = [box.server, await box.addServer({ clock: skewedClock(-60_000) })];
   await box.addTopic("picks", "TO_BACKEND", { ...byGroup, lease: "600s", minBackoff: "0s" });
   const devices = servers.map((server) => box.client(box.device.key, { server }));

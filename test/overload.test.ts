@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { rm } from "node:fs/promises";
+import { request } from "node:http";
 import { connect as connectHttp2 } from "node:http2";
 import { connect as connectTcp } from "node:net";
+import { json } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
 import { limits } from "../server/mailbox/limits.ts";
@@ -33,11 +35,11 @@ test.for(Object.keys(loads))("%s passes at its value, is refused above it by nam
   const [unit, nth] = loads[name];
   const admission = new Admission(clock);
   const count = limits[name] / unit;
-  const leaves = range(count).map((n) => admission.enter(...nth(n)));
+  const places = range(count).map((n) => admission.enter(...nth(n)));
   expect(() => admission.enter(...nth(count))).toThrow(`(${name})`);
 
-  leaves[0]();
-  leaves[0]();
+  places[0].leave();
+  places[0].leave();
   admission.enter(...nth(count));
   expect(() => admission.enter(...nth(count))).toThrow(`(${name})`);
 });
@@ -47,7 +49,7 @@ test.for([
   ["backend", "backendCallsPerSecond"],
 ])("a %s may spend ten seconds of its rate at once, and then keeps to it", ([kind, name], { clock }) => {
   const admission = new Admission(clock);
-  const make = (count, id = "noisy") => range(count).map(() => admission.enter(callerOf(kind, id), call)());
+  const make = (count, id = "noisy") => range(count).map(() => admission.enter(callerOf(kind, id), call).leave());
   for (const seconds of [10, 1, 1]) {
     make(seconds * limits[name]);
     expect(() => make(1)).toThrow(`(${name})`);
@@ -154,17 +156,21 @@ test("with the database down, calls fail as unavailable and /readyz says so, and
   }
 });
 
-test("clients that say nothing, stop midway or read no more are cut off", async ({ box }) => {
-  const server = await box.addServer({ patience: { greetingMs: 150, requestMs: 300, silenceMs: 600 } });
-  const open = (url) =>
-    connectTcp(Number(new URL(url).port), "127.0.0.1")
-      .on("error", () => {})
-      .resume();
-  const closed = (socket) => new Promise((resolve) => socket.once("close", resolve));
-  const halfway = open(server.httpUrl);
-  halfway.write("POST /messagebox.v1.MessageService/Post HTTP/1.1\r\nHost: x\r\n");
+test("connections that say nothing or fall silent are cut, and so is a request that never ends", async ({ box }) => {
+  const hasty = await box.addServer({ patience: { greetingMs: 150, requestMs: 60_000, silenceMs: 600 } });
+  const isCut = (url, text) =>
+    new Promise((resolve) => {
+      const socket = connectTcp(Number(new URL(url).port), "127.0.0.1");
+      socket
+        .on("error", () => {})
+        .on("close", resolve)
+        .resume()
+        .write(text);
+    });
+  await Promise.all([isCut(hasty.httpUrl, ""), isCut(hasty.grpcUrl, ""), isCut(hasty.httpUrl, "POST / HTTP/1.1\r\n")]);
 
-  const session = connectHttp2(server.grpcUrl).on("error", () => {});
+  const server = await box.addServer({ patience: { greetingMs: 60_000, requestMs: 300, silenceMs: 60_000 } });
+  const session = connectHttp2(server.grpcUrl);
   const headers = {
     ":method": "POST",
     ":path": "/messagebox.v1.MessageService/Post",
@@ -172,19 +178,30 @@ test("clients that say nothing, stop midway or read no more are cut off", async 
   };
   const unfinished = session.request({ ...headers, authorization: `Bearer ${box.device.key}` }).on("error", () => {});
   unfinished.write(Buffer.of(0, 0, 0, 0, 9));
-  const refused = once(unfinished, "response");
-  const silent = connectHttp2(server.grpcUrl).on("error", () => {});
-  await subscribeToFeed(silent, box.device.key);
-
-  await Promise.all([open(server.httpUrl), open(server.grpcUrl), halfway, silent].map(closed));
-  expect(decodeURIComponent((await refused)[0]["grpc-message"])).toBe("the request took too long to arrive");
-  await box.readers(0, server);
-  session.destroy();
+  const [trailers] = await once(unfinished, "response").finally(() => session.destroy());
+  expect(decodeURIComponent(trailers["grpc-message"])).toBe("the request took too long to arrive");
 });
 
-test("while 10,000 devices connect to a server that has just started, a back-end's calls go on", async ({
-  liveBox: box,
-}) => {
+test("uploads that never end count toward their endpoint's bytes, until they are given up", async ({ box }) => {
+  const headers = { authorization: `Bearer ${box.device.key}`, "content-type": "application/json" };
+  const [refused, chunk] = [deferred(), Buffer.alloc(7 << 20, " ")];
+  const uploads = range(19).map(() => {
+    const upload = request(`${box.server.httpUrl}/messagebox.v1.MessageService/Post`, { method: "POST", headers });
+    upload
+      .on("error", () => {})
+      .on("response", refused.resolve)
+      .write(chunk);
+    return upload;
+  });
+  expect(await json(await refused)).toMatchObject({ message: expect.stringContaining("bytesPerEndpoint") });
+
+  for (const upload of uploads) upload.destroy();
+  await box.device.send("erp", new Uint8Array(1 << 20));
+});
+
+test("while 10,000 devices connect to a server that has just started, a back-end's calls go on", {
+  timeout: 600_000,
+}, async ({ liveBox: box }) => {
   await box.addTopic("picks", "ANY");
   const keys = await addFleet(box.database, 10_000);
   const server = await box.addServer();

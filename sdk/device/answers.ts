@@ -87,6 +87,7 @@ export class Answers {
     const drain = async (): Promise<void> => {
       await shelves.refresh();
       while (!closed.aborted) {
+        await connection.check();
         const slots = this.waiting.filter(({ id }) => !putOff.has(id)).slice(0, maxBatchAcks);
         if (slots.length === 0) return;
         for (const id of await this.#send(slots)) putOff.add(id);
@@ -102,7 +103,7 @@ export class Answers {
   }
 
   async #read(slot: Slot): Promise<Stored | undefined> {
-    const text = await this.#parts.shelves.read(slot);
+    const text = await this.#parts.shelves.read(slot).catch(() => "");
     if (text === null) return undefined;
     const entry = toEntry(text);
     const request = decode(RespondRequestSchema, entry.answer);
@@ -154,6 +155,10 @@ export class Answers {
     }
     const finished = this.#find("finished", slot.id);
     if (finished) await shelves.remove(finished);
+    // Or the request would come back with every lease, and its handler make the same response.
+    if (refusal?.reason === "LIMIT_EXCEEDED") {
+      await this.#receipts.release(request.receipt, { error: refusal.message, reject: true }).catch(() => {});
+    }
     // An ack is refused only for a message that has gone, so there is nothing to keep.
     if (refusal && request.answer.case) await park(this.#parts, slot, entry, refusal);
     else await shelves.remove(slot);

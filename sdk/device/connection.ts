@@ -30,6 +30,7 @@ export class Connection {
   onChange: () => void = () => {};
   /** Told when only a `check` can tell how the link stands. */
   onDoubt: () => void = () => {};
+  onEnrolled: () => void = () => {};
   state: LinkState = "connecting";
   /** Why it is offline or revoked. */
   error: MessageboxError | undefined;
@@ -53,6 +54,11 @@ export class Connection {
     this.#link.onOutcome = (failure) => this.#note(failure);
     // Enroll, the only call that is made without a key, ignores it.
     this.rpc = new Rpc({ url, appVersion, key: identity.key ?? "none", retryFor: retryForMs }, () => this.#link);
+  }
+
+  /** Whether the server has said whose the present key is, and nothing has put that in doubt since. */
+  get isConfirmed(): boolean {
+    return this.#isChecked;
   }
 
   /** Fires at the next `wake`. Take it before a try, so that a wake during the try cuts the pause after it. */
@@ -103,6 +109,7 @@ export class Connection {
       this.rpc.retry(() => this.rpc.call(EndpointService.method.enroll, { ...application, appVersion })),
     );
     this.#useKey();
+    this.onEnrolled();
   }
 
   #useKey(): void {

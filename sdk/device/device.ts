@@ -1,3 +1,4 @@
+import { pause } from "../backoff.ts";
 import type { Body, Content } from "../content.ts";
 import { cancelled, isPassing } from "../error.ts";
 import type { Destination, PostOptions } from "../new-message.ts";
@@ -21,6 +22,14 @@ import { type DeviceStatus, StatusBoard, type StatusListener } from "./status.ts
 
 export interface SyncOptions extends DeviceSubscribeOptions, CallOptions {}
 
+/** What one tab tells the others. */
+interface Note {
+  readonly verdict?: Verdict;
+  readonly isEnrolled?: boolean;
+}
+
+/** Listing takes as long as the queue is, so another tab's changes are taken in together. */
+const listEveryMs = 250;
 /** How long `close` gives the network. What is left stays queued. */
 const closeGraceMs = 3000;
 const networkEvents = ["online", "offline"];
@@ -59,12 +68,13 @@ export class Device {
 
     connection.onChange = () => this.#board.changed();
     connection.onDoubt = () => postPump.kick();
+    connection.onEnrolled = () => store.tell({ isEnrolled: true });
     shelves.onChange = () => this.#board.changed();
     shelves.onAdded = (shelf) => {
       if (shelf === "posts") postPump.kick();
       if (shelf === "answers") answerPump.kick();
     };
-    store.onNote = (note) => this.#hear(note as { verdict?: Verdict });
+    store.onNote = (note) => this.#hear(note as Note);
     for (const event of networkEvents) globalThis.addEventListener?.(event, this.#wake);
     this.#kick();
   }
@@ -118,9 +128,11 @@ export class Device {
     return resend(this.#parts, this.#outbox, id);
   }
 
-  /** Deletes a parked entry. */
+  /** Deletes a parked entry, or a queued post, which may have been sent all the same. */
   async discard(id: string): Promise<void> {
-    await this.#parts.shelves.remove(find(this.#parts, id));
+    const { shelves } = this.#parts;
+    await shelves.remove(shelves.on("posts").get(id) ?? find(this.#parts, id));
+    this.#acceptances.settle({ id, reason: "CANCELLED", message: "it was discarded" });
   }
 
   /** Enrols the same endpoint again, as after a revocation, with a code that was made for it. */
@@ -205,16 +217,19 @@ export class Device {
   }
 
   /** Another tab has changed the storage. Should it close with work left, this one takes over. */
-  #hear({ verdict }: { verdict?: Verdict }): void {
+  #hear({ verdict, isEnrolled }: Note): void {
+    if (isEnrolled) this.wake();
     if (verdict) this.#acceptances.settle(verdict);
     if (this.#isListDue) return;
     this.#isListDue = true;
     this.#listing = this.#listing
       .then(async () => {
         this.#isListDue = false;
+        if (this.#isClosed) return;
         await this.#parts.shelves.list();
         this.#outbox.catchUp();
         if (this.status.unsent > 0) this.#kick();
+        await pause(listEveryMs, undefined);
       })
       .catch(this.#parts.onError);
   }

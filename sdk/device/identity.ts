@@ -76,6 +76,11 @@ export class Identity {
     return this.#ownOwners.has(owner);
   }
 
+  /** Its own, or made under a key whose endpoint the server never named, so that only the app can know. */
+  mayAdopt(slot: { owner: string }): boolean {
+    return this.owns(slot) || !endpointOf(this.#stored, slot.owner);
+  }
+
   hasUsed(code: string): boolean {
     return shortHash(code) === this.#stored.usedCode;
   }

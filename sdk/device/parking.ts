@@ -66,7 +66,7 @@ export async function listParked(parts: Parts, { limit = 100, after = "" }: Park
 /** Puts a parked post at the end of the queue, under the key that it had. */
 export async function resend(parts: Parts, outbox: Outbox, id: string): Promise<Queued> {
   const slot = find(parts, id);
-  if (!parts.identity.owns(slot)) throw otherIdentity();
+  if (!parts.identity.mayAdopt(slot)) throw otherIdentity();
   const text = await parts.shelves.read(slot);
   if (text === null) throw notParked(id);
   const { refusal, ...entry } = toEntry(text);

@@ -54,7 +54,7 @@ export class PostSender {
       await this.#tries.load();
       while (this.#next(stopped).length > 0 && !closed.aborted) {
         await connection.check();
-        await this.#send(await this.#read(this.#next(stopped)), stopped);
+        await this.#send(await this.#read(this.#next(stopped), stopped), stopped);
       }
     };
     await store.exclusively("posts", drain, closed);
@@ -76,7 +76,7 @@ export class PostSender {
     return batch;
   }
 
-  async #read(slots: readonly Slot[]): Promise<Outgoing[]> {
+  async #read(slots: readonly Slot[], stopped: Set<string>): Promise<Outgoing[]> {
     const { shelves, clock } = this.#parts;
     const read = async (slot: Slot): Promise<Outgoing | []> => {
       const text = await shelves.read(slot);
@@ -93,14 +93,26 @@ export class PostSender {
       if (firstTry !== undefined) message.firstTryTime = timestampFromMs(firstTry);
       return { slot, entry, message, firstTry };
     };
-    return (await Promise.all(slots.map(read))).flat();
+    // An entry that cannot be read just now holds up its own lane, and no other.
+    const skip = (slot: Slot, cause: unknown): [] => {
+      stopped.add(slot.lane);
+      this.#parts.onError(new MessageboxError("STORAGE_FAILED", `cannot read the queued post ${slot.id}`, true, cause));
+      return [];
+    };
+    const all = await Promise.all(slots.map((slot) => read(slot).catch((cause: unknown) => skip(slot, cause))));
+    const batch = all.flat().filter(({ slot }) => !stopped.has(slot.lane));
+    // In one call, the refusal of one such post would be that of the later ones too.
+    const requiring = batch.findIndex(({ message }) => message.requireRecipients);
+    return requiring < 0 ? batch : batch.slice(0, requiring + 1);
   }
 
   async #send(batch: readonly Outgoing[], stopped: Set<string>): Promise<void> {
     if (batch.length === 0) return;
-    const { connection, clock } = this.#parts;
+    const { connection, clock, identity } = this.#parts;
     for (const { slot, firstTry } of batch) this.#tries.mark(slot.id, firstTry ?? clock.earliestNow());
     await this.#tries.save();
+    // An enrolment may have changed the key meanwhile.
+    if (!connection.isConfirmed || !batch.every(({ slot }) => identity.owns(slot))) return;
 
     const request = { messages: batch.map(({ message }) => message) };
     const outcomes = await tryBatch<PostResult>(

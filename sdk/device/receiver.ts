@@ -71,9 +71,16 @@ export class Receiver {
   /** What is waiting now. `flush` sends the acks, behind which an ordered group's next messages wait. */
   async *once(flush: () => Promise<void>): AsyncGenerator<Frame> {
     await this.#parts.connection.check();
+    const seen = new Set<string | undefined>();
     for (let resume = true; !this.#stopped.aborted; resume = false) {
       const frame = await this.#poll(0, this.#demand.maxUnacked, resume);
-      yield frame;
+      // What a handler has given back is for the next round, and so is the rest of its turn.
+      const deliveries = frame.deliveries.filter(({ message, turn }) => {
+        const isNew = !seen.has(message?.id) && !seen.has(turn);
+        seen.add(isNew ? message?.id : turn || message?.id);
+        return isNew;
+      });
+      yield { ...frame, deliveries };
       if (frame.deliveries.length === 0 && !resume) return;
       await this.#demand.room(this.#demand.maxUnacked);
       await flush();

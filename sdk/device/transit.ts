@@ -2,7 +2,10 @@ import { MessageService } from "../gen/messagebox/v1/message_service_pb.ts";
 import type { Demand } from "../intake.ts";
 import type { Arrival } from "../link.ts";
 import type { Rpc } from "../rpc.ts";
-import { MailboxService, MessageState } from "./gen/messagebox/v1/mailbox_service_pb.ts";
+import { MailboxService, type MessageState } from "./gen/messagebox/v1/mailbox_service_pb.ts";
+
+/** As a number, so that the enum stays out of the build. */
+const leased: MessageState.LEASED = 3;
 
 const minPeriodMs = 300;
 const maxPeriodMs = 10_000;
@@ -48,7 +51,7 @@ export class Transit implements Arrival {
 
   async #renew(expect: ((bytes: number) => void) | undefined): Promise<void> {
     const { topics, feed } = this.#demand.request;
-    const filter = { topics, feed, states: [MessageState.LEASED] };
+    const filter = { topics, feed, states: [leased] };
     const { messages } = await this.#rpc.call(MailboxService.method.listMessages, { filter, pageSize: 1000 });
     const held = this.#demand.held();
     const coming = messages.filter(({ receipt, leaseEndTime }) => receipt && leaseEndTime && !held.has(receipt));

@@ -2,7 +2,7 @@ import { second } from "../base/clock.ts";
 import { repeat, type Stoppable } from "../base/repeat.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { watchDatabase } from "../store/change-stream.ts";
-import { checkFormat, NewerFormat } from "../store/format.ts";
+import { checkFormat, checkFormatEveryMs, NewerFormat } from "../store/format.ts";
 import { isSharded } from "../store/sharding.ts";
 import { tendPublications } from "./fan-out.ts";
 import { raiseNotices } from "./notices.ts";
@@ -35,7 +35,7 @@ export async function startBackground(engine: Engine): Promise<Stoppable> {
     repeat(engine, "tending publications", 5 * second, (stopped) => tendPublications(engine, stopped)),
     repeat(engine, "raising notices", 5 * second, (stopped) => raiseNotices(engine, stopped)),
     repeat(engine, "finishing changes", 5 * second, () => directory.runFollowUps()),
-    repeat(engine, "checking the format", 5 * second, async () => {
+    repeat(engine, "checking the format", checkFormatEveryMs, async () => {
       await checkFormat(engine.database).catch((error: unknown) => {
         if (!(error instanceof NewerFormat)) throw error;
         engine.availability.end(error.message);
@@ -49,9 +49,8 @@ export async function startBackground(engine: Engine): Promise<Stoppable> {
       await Promise.all([...tasks.map((task) => task.stop()), inserter.flushed()]);
       await editor.flushed();
       await groups.flushed();
-      await Promise.all([traffic.save(), presence.save(), losses.saved()]).catch((err: unknown) =>
-        log.warn({ err }, "saving counts failed"),
-      );
+      const saves = engine.availability.outage ? [] : [traffic.save(), presence.save(), losses.saved()];
+      await Promise.all(saves).catch((err: unknown) => log.warn({ err }, "saving counts failed"));
       engine.availability.stop();
     },
   };

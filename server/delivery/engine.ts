@@ -9,6 +9,7 @@ import type { Database } from "../store/database.ts";
 import type { Commit } from "./basics.ts";
 import { DepthGauge } from "./depth-gauge.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { FairShare } from "./fair-share.ts";
 import { GroupKeeper } from "./group-keeper.ts";
 import { LossCounter } from "./loss-counter.ts";
 import type { Engine } from "./parts.ts";
@@ -32,6 +33,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
   const engine: Engine = {
     ...writing,
     availability: new Availability(database.client, log),
+    fairShare: new FairShare(),
     dispatcher,
     groups,
     inserter: new SegmentInserter({ ...writing, dispatcher, groups }, onCommit),

@@ -20,17 +20,20 @@ export async function post(
   const call: PostCall = { engine, caller, batchKey, order: new CallOrder(), results: new Array(messages.length) };
   const forTopics: MailboxItem[] = [];
   const forFeeds: (MailboxItem | PublicationItem)[] = [];
+  let bytes = 0;
   for (const [position, item] of (await checkPost(engine.directory, caller, messages)).entries()) {
     if (item instanceof Error) {
       call.results[position] = item;
       call.order.note(anyGroup, position, item);
-    } else if ("mailbox" in item && item.mailbox.kind === "topic") {
-      forTopics.push(item);
-    } else {
-      forFeeds.push(item);
+      continue;
     }
+    bytes += item.draft.size;
+    if ("mailbox" in item && item.mailbox.kind === "topic") forTopics.push(item);
+    else forFeeds.push(item);
   }
-  await Promise.all([postDirectly(call, forTopics), forFeeds.length > 0 && postToFeeds(call, forFeeds)]);
+  await engine.fairShare.run(caller, bytes, messages.length, () =>
+    Promise.all([postDirectly(call, forTopics), forFeeds.length > 0 && postToFeeds(call, forFeeds)]),
+  );
   return call.results;
 }
 

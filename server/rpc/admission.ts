@@ -11,6 +11,14 @@ interface Load {
   bytes: number;
 }
 
+/** One call's part of the load. */
+export interface Place {
+  /** Throws if there is no room. */
+  grow(bytes: number): void;
+  /** It may be called twice. */
+  leave(): void;
+}
+
 type Bounds = Partial<Record<keyof Load, LimitName>>;
 
 const bounds = {
@@ -34,20 +42,40 @@ export class Admission {
     this.#clock = clock;
   }
 
-  /** Returns the function that ends the call's share. It may be called twice. */
-  enter({ identity, account }: Caller, call: Omit<Load, "calls">): () => void {
-    const added: Load = { calls: 1, ...call };
-    const isDevice = identity.kind === "device";
+  /** For a call that is about to be handled. */
+  enter(caller: Caller, call: Omit<Load, "calls">): Place {
+    const place = this.reserve(caller, call);
+    try {
+      this.#pay(
+        caller.identity._id,
+        caller.identity.kind === "device" ? "deviceCallsPerSecond" : "backendCallsPerSecond",
+      );
+      return place;
+    } catch (error) {
+      place.leave();
+      throw error;
+    }
+  }
+
+  /** For one whose request is still arriving. */
+  reserve({ identity, account }: Caller, call: Omit<Load, "calls">): Place {
+    const held: Load = { calls: 0, streams: 0, bytes: 0 };
     const scopes: [string, Bounds][] = [
-      [identity._id, isDevice ? bounds.device : bounds.backend],
+      [identity._id, identity.kind === "device" ? bounds.device : bounds.backend],
       [account.id, bounds.account],
       ["", bounds.server],
     ];
-    for (const [id, bound] of scopes) checkRoom(this.#loads.get(id), added, bound);
-    this.#pay(identity._id, isDevice ? "deviceCallsPerSecond" : "backendCallsPerSecond");
-    for (const [id] of scopes) this.#add(id, added, 1);
-    return () => {
-      for (const [id] of scopes.splice(0)) this.#add(id, added, -1);
+    const take = (added: Load): void => {
+      for (const [id, bound] of scopes) checkRoom(this.#loads.get(id), added, bound);
+      for (const [id] of scopes) this.#change(id, added, 1);
+      add(held, added, 1);
+    };
+    take({ calls: 1, ...call });
+    return {
+      grow: (bytes) => take({ calls: 0, streams: 0, bytes }),
+      leave: () => {
+        for (const [id] of scopes.splice(0)) this.#change(id, held, -1);
+      },
     };
   }
 
@@ -60,14 +88,18 @@ export class Admission {
     this.#paidAt.set(id, paidAt);
   }
 
-  #add(id: string, { calls, streams, bytes }: Load, sign: 1 | -1): void {
-    const load = this.#loads.get(id) ?? { calls: 0, streams: 0, bytes: 0 };
-    load.calls += sign * calls;
-    load.streams += sign * streams;
-    load.bytes += sign * bytes;
+  #change(id: string, by: Load, sign: 1 | -1): void {
+    const load = add(this.#loads.get(id) ?? { calls: 0, streams: 0, bytes: 0 }, by, sign);
     if (load.calls > 0) this.#loads.set(id, load);
     else this.#loads.delete(id);
   }
+}
+
+function add(load: Load, { calls, streams, bytes }: Load, sign: 1 | -1): Load {
+  load.calls += sign * calls;
+  load.streams += sign * streams;
+  load.bytes += sign * bytes;
+  return load;
 }
 
 function checkRoom(load: Load | undefined, added: Load, bound: Bounds): void {

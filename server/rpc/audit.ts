@@ -1,4 +1,4 @@
-import { type DescMethod, type Message, toJsonString } from "@bufbuild/protobuf";
+import { type DescMethod, type Message, toJson } from "@bufbuild/protobuf";
 import { AdminService } from "../../sdk/gen/messagebox/v1/admin_service_pb.ts";
 import { EndpointService } from "../../sdk/gen/messagebox/v1/endpoint_service_pb.ts";
 import { MailboxService } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
@@ -42,7 +42,9 @@ export async function audited<Reply>(
 ): Promise<Reply> {
   const now = clock.now();
   const _id = newStamp(now);
-  const json = adminCalls.has(method) ? attempt(() => toJsonString(method.input, request)) : "";
+  const json = adminCalls.has(method)
+    ? attempt(() => JSON.stringify(toJson(method.input, request), withoutUrlSecrets))
+    : "";
   await insertAudit(database, {
     ...{ _id, account: account.id, site: identity.site, caller: identity.name, call: method.name, correlationId },
     request: json instanceof Error ? "" : json.slice(0, limits.auditCharacters).toWellFormed(),
@@ -60,4 +62,9 @@ export async function audited<Reply>(
       log.warn({ err }, "an audit record lacks its outcome"),
     );
   }
+}
+
+/** A listener's URL may hold a password or a token. */
+function withoutUrlSecrets(field: string, value: unknown): unknown {
+  return field === "url" ? (URL.parse(String(value))?.origin ?? "") : value;
 }

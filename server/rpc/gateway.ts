@@ -11,7 +11,7 @@ import type { Caller } from "../directory/account.ts";
 import { hashKey } from "../directory/keys.ts";
 import { toTraceContext } from "../mailbox/trace-context.ts";
 import { adminHandlers, type Deployment } from "./admin-handlers.ts";
-import { Admission } from "./admission.ts";
+import { Admission, type Place } from "./admission.ts";
 import { audited, isAudited } from "./audit.ts";
 import { endpointHandlers } from "./endpoint-handlers.ts";
 import { isFault, toConnectError } from "./errors.ts";
@@ -76,12 +76,17 @@ export class Gateway {
     return this.#open.size;
   }
 
-  /** For transports to call before they read a body, so that strangers cannot make the server buffer. */
-  async admit(authorization: string | undefined, call: string, correlationId: string): Promise<void> {
+  /**
+   * For transports to call before they read a body, so that strangers cannot make the server buffer. They
+   * leave the place once the body is over.
+   */
+  async admit(authorization: string | undefined, call: string, correlationId: string): Promise<Place> {
     const startedAt = performance.now();
-    await this.#authenticate(authorization).catch((error: unknown) => {
+    try {
+      return this.#admission.reserve(await this.#authenticate(authorization), { streams: 0, bytes: 0 });
+    } catch (error) {
       throw this.#fail(error, { startedAt, line: { call, correlationId } });
-    });
+    }
   }
 
   async unary(incoming: Incoming, request: Message): Promise<Message> {
@@ -160,14 +165,13 @@ export class Gateway {
     const { line } = passage;
     line.account = caller.account.record.name;
     line.caller = caller.identity.name;
-    passage.leave = this.#admission.enter(caller, {
+    passage.place = this.#admission.enter(caller, {
       streams: method.methodKind === "unary" ? 0 : 1,
       bytes: requestBytes,
     });
     this.#engine.presence.see(caller.identity._id, header(appVersionHeader));
     return {
       caller,
-      requestBytes,
       signal: controller.signal,
       trace: toTraceContext(header("traceparent"), header("tracestate")),
       logFault: (err) => this.#engine.log.error({ ...line, err }, "fault"),
@@ -176,7 +180,7 @@ export class Gateway {
 
   #end({ controller }: Incoming, passage: Passage): void {
     this.#open.delete(controller);
-    passage.leave?.();
+    passage.place?.leave();
   }
 
   #succeed(method: DescMethod, passage: Passage): void {
@@ -207,5 +211,5 @@ interface Passage {
   readonly startedAt: number;
   /** What the log says of it. */
   readonly line: { readonly call: string; readonly correlationId: string; account?: string; caller?: string };
-  leave?: () => void;
+  place?: Place;
 }

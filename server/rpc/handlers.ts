@@ -14,7 +14,6 @@ export interface Call {
   readonly caller: Caller;
   /** Fires when the client leaves or the server drains, and once the reply has left. */
   readonly signal: AbortSignal;
-  readonly requestBytes: number;
   /** From its headers. */
   readonly trace: TraceContext | null;
   /** For a fault that fails one item of a batch, and so is not thrown. */

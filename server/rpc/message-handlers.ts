@@ -22,7 +22,6 @@ import { checkUse } from "../directory/access.ts";
 import { checkBatch, limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
-import { FairShare } from "./fair-share.ts";
 import type { Handlers } from "./handlers.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
 import { toCount, toLeaseMs, toMs } from "./scalars.ts";
@@ -35,8 +34,6 @@ const defaults = {
 } as const;
 
 export function messageHandlers(engine: Engine): Handlers<typeof MessageService> {
-  const fairShare = new FairShare();
-
   function toDeliveries(frame: readonly Leased[]) {
     const now = engine.clock.now();
     return { deliveries: frame.map((leased) => toDelivery(leased, now)) };
@@ -46,9 +43,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
     async post({ messages, key }, call) {
       checkBatch("messages", messages);
       const converted = messages.map((message) => attempt(() => toNewMessage(message, call.trace)));
-      const results = await fairShare.run(call.caller, call.requestBytes, messages.length, () =>
-        post(engine, call.caller, converted, key),
-      );
+      const results = await post(engine, call.caller, converted, key);
       return batchReply(PostResponseSchema, results, call, toPostResult);
     },
 

@@ -11,12 +11,15 @@ export const migrations: readonly Migration[] = [];
 
 const lockMs = 30 * second;
 const pollMs = 250;
+export const checkFormatEveryMs = 5 * second;
+/** For running servers to notice the migration, and for their writes under way to end. */
+const quietMs = checkFormatEveryMs + 20 * second;
 
 /**
  * Brings the database to this server's format. Of several servers that start together one migrates, and
  * the others wait, or take over once its lock has run out.
  */
-export async function migrate(database: Database, steps = migrations): Promise<void> {
+export async function migrate(database: Database, steps = migrations, waitMs = quietMs): Promise<void> {
   const { meta } = database;
   const holder = randomId();
   await meta.updateOne(
@@ -43,7 +46,9 @@ export async function migrate(database: Database, steps = migrations): Promise<v
     }
     // A renewal that fails costs at worst a second run of the step.
     const renewing = setInterval(() => lock(version).catch(() => {}), lockMs / 6);
-    await step(database).finally(() => clearInterval(renewing));
+    await setTimeout(waitMs)
+      .then(() => step(database))
+      .finally(() => clearInterval(renewing));
     const done = { $set: { version: version + 1 }, $unset: { lock: true, migratingTo: true } } as const;
     await meta.updateOne({ _id: "format", version }, done, queryLimit);
   }

@@ -69,14 +69,13 @@ export function connectRoutes(gateway: Gateway, log: Log): Map<string, Route> {
     // The key is checked as the body's first step, so that Connect words the refusal in the call's protocol.
     async function* body(): AsyncGenerator<Uint8Array> {
       const isKeyless = handler.method === keylessMethod;
-      if (!isKeyless) await gateway.admit(request.headers.authorization, handler.method.name, correlationId);
-      const whole = await readBody(request, handler.method.input, isKeyless ? "keylessCallBytes" : "callBytes").catch(
-        (error: unknown) => {
-          throw toConnectError(error);
-        },
-      );
-      read.bytes = whole.length;
-      yield whole;
+      const { name, input } = handler.method;
+      const place = isKeyless ? undefined : await gateway.admit(request.headers.authorization, name, correlationId);
+      const whole = await readBody(request, input, isKeyless ? "keylessCallBytes" : "callBytes", place)
+        .catch((error: unknown) => Promise.reject(toConnectError(error)))
+        .finally(place?.leave);
+      read.bytes = whole.unpackedBytes;
+      yield whole.body;
     }
     const reply = await handler({ ...universal, contextValues, body: body() });
     // Connect gives these no text, and forgetting the content type is everyone's first mistake with curl.

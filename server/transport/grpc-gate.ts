@@ -1,5 +1,6 @@
 import { Metadata, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
 import { Refusal } from "../base/refusal.ts";
+import type { Place } from "../rpc/admission.ts";
 import { correlationHeader, correlationIdFrom, type Gateway, keylessMethod } from "../rpc/gateway.ts";
 import { textOf, toStatus } from "./grpc-metadata.ts";
 import type { Patience } from "./patience.ts";
@@ -20,6 +21,8 @@ export function checkKeyFirst(gateway: Gateway, { requestMs }: Patience): Server
     const isKeyless = name === keylessMethod.name || path.startsWith("/grpc.health.v1.Health/");
     let correlationId = "";
     let deadline: NodeJS.Timeout | undefined;
+    let place: Place | undefined;
+    let isOver = false;
     const withId = (metadata: Metadata): Metadata => {
       metadata.set(correlationHeader, correlationId);
       return metadata;
@@ -27,6 +30,8 @@ export function checkKeyFirst(gateway: Gateway, { requestMs }: Patience): Server
     const bodyIsOver = (): void => {
       if (deadline) keylessBodies.delete(deadline);
       clearTimeout(deadline);
+      place?.leave();
+      isOver = true;
     };
 
     const gated: ServerInterceptingCall = new ServerInterceptingCall(call, {
@@ -37,7 +42,11 @@ export function checkKeyFirst(gateway: Gateway, { requestMs }: Patience): Server
             if (!isKeyless) {
               deadline = setTimeout(() => gated.sendStatus(tooSlow()), requestMs);
               gateway.admit(textOf(metadata, "authorization"), name, correlationId).then(
-                () => next(withId(metadata)),
+                (admitted) => {
+                  place = admitted;
+                  if (isOver) place.leave();
+                  next(withId(metadata));
+                },
                 (error: unknown) => gated.sendStatus(toStatus(error)),
               );
             } else if (keylessBodies.size < maxKeylessBodies) {

@@ -4,6 +4,7 @@ import type { DescMessage } from "@bufbuild/protobuf";
 import { compressionGzip } from "@connectrpc/connect-node";
 import { invalid } from "../base/refusal.ts";
 import { checkLimit, type LimitName, limits } from "../mailbox/limits.ts";
+import type { Place } from "../rpc/admission.ts";
 import { checkFieldCount } from "./field-count.ts";
 import { fromText, isTextType } from "./grpc-web-text.ts";
 
@@ -11,7 +12,12 @@ import { fromText, isTextType } from "./grpc-web-text.ts";
 const envelopeBytes = 5;
 
 /** Reads the body of a gRPC-web or Connect call, and makes the checks that must come before Connect decodes it. */
-export async function readBody(request: IncomingMessage, schema: DescMessage, limit: LimitName): Promise<Buffer> {
+export async function readBody(
+  request: IncomingMessage,
+  schema: DescMessage,
+  limit: LimitName,
+  place: Place | undefined,
+): Promise<{ body: Buffer; unpackedBytes: number }> {
   const type = request.headers["content-type"]?.toLowerCase() ?? "";
   const headBytes = /^application\/(grpc|connect)/.test(type) ? envelopeBytes : 0;
   const isText = isTextType(type);
@@ -24,6 +30,7 @@ export async function readBody(request: IncomingMessage, schema: DescMessage, li
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
     checkSize(size);
+    place?.grow(chunk.length);
     chunks.push(chunk);
   }
   const received = Buffer.concat(chunks, size);
@@ -39,5 +46,5 @@ export async function readBody(request: IncomingMessage, schema: DescMessage, li
   // Connect would put a replacement mark for each such byte, and the damaged text would be stored.
   if (format === "json" && !isUtf8(message)) throw invalid("the JSON is not UTF-8; save or send it as UTF-8");
   checkFieldCount(schema, message, format);
-  return body;
+  return { body, unpackedBytes: message.length };
 }

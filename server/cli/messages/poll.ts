@@ -45,7 +45,7 @@ async function poll(box: Messagebox, sources: Sources, flags: PollFlags): Promis
       ...{ ...readOptionsOf(flags), lease, hold },
       maxMessages: Math.min(max - taken, limits.batchItems),
       wait: taken === 0 ? flags.wait : 0,
-      ackLast: flags.ack,
+      ackLast: true,
     });
     if (deliveries.length === 0) break;
     await writeOut(deliveries, flags);

@@ -99,7 +99,8 @@ function keepResponding(
     });
   }
   return follow({
-    subscribe: (handler, onError) => box.subscribe(sources, handler, { concurrency, maxUnacked: concurrency, onError }),
+    subscribe: (handler, onError) =>
+      box.subscribe(sources, handler, { concurrency, maxUnacked: concurrency, ackLast: true, onError }),
     handle,
     count: max,
     greeting: "Answering requests as they come.",

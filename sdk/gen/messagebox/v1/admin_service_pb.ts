@@ -1579,7 +1579,7 @@ export type AuditRecord = Message<"messagebox.v1.AuditRecord"> & {
   call: string;
 
   /**
-   * As JSON, cut short at 2,000 characters. It never holds a key.
+   * As JSON, cut short at 2,000 characters. It holds no key, and of a URL only the origin.
    *
    * @generated from field: string request = 4;
    */

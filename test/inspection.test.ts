@@ -26,7 +26,7 @@ test("messages are listed by state, sender, type, time and ref, and reading chan
   await other.post("picks", "c", { type: "pick" });
   await other.post("counts", "d", { ref: "order:4711" });
   await box.backend.poll("picks");
-  const before = await box.database.segments.find().toArray();
+  const before = await box.database.segments.find().sort("_id").toArray();
 
   const topics = ["picks"];
   expect(await listed(box.backend, { topics })).toEqual(["a", "b", "c"]);
@@ -40,7 +40,7 @@ test("messages are listed by state, sender, type, time and ref, and reading chan
   ).toEqual(["a"]);
   expect((await listed(box.backend, { ref: "order:4711" })).sort()).toEqual(["a", "d"]);
   expect(await listed(box.device, { ref: "order:4711" })).toEqual(["a"]);
-  expect(await box.database.segments.find().toArray()).toEqual(before);
+  expect(await box.database.segments.find().sort("_id").toArray()).toEqual(before);
 });
 
 test("a list has headers always, and bodies only on request", async ({ box }) => {

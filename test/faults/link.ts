@@ -7,6 +7,8 @@ import { connect, createServer } from "node:net";
  */
 export async function startLink(route) {
   const connections = new Set();
+  /** Also those that have sent nothing yet. */
+  const clients = new Set();
   const [blocked, stalled] = [new Set(), new Set()];
 
   function join(client, greeting) {
@@ -28,6 +30,7 @@ export async function startLink(route) {
   }
 
   const server = createServer({ noDelay: true }, (client) => {
+    clients.add(client.once("close", () => clients.delete(client)));
     client.on("error", () => {}).once("data", (greeting) => join(client, greeting));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -51,7 +54,7 @@ export async function startLink(route) {
     },
     close() {
       server.close();
-      for (const socket of socketsOf()) socket.destroy();
+      for (const socket of [...clients, ...socketsOf()]) socket.destroy();
     },
   };
 }

@@ -57,7 +57,7 @@ test("every call of the admin and mailbox services has a command that works", { 
     "subscription list --endpoint scanner",
     "account get",
     "settings",
-    "audit",
+    "audit --max 1",
   );
   expect(topic.settings).toMatchObject({ lease: "300s", requiredHeaders: ["job"], keepExpiredBodies: false });
   expect(topic.settings.lifetime).toBeUndefined();
@@ -75,6 +75,7 @@ test("every call of the admin and mailbox services has a command that works", { 
     [{ type: "price", tags: ["north", "east"] }],
     [{ account: { createTopicsOnPost: true, feedSettings: { lifetime: "1209600s" } } }],
     [{ caller: "admin" }],
+    [{ caller: "admin", call: "DisableKey", outcome: "OK" }],
   ]);
 
   await cli.ok("key", "enable", "scanner");

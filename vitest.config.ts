@@ -11,11 +11,12 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
     ...shared,
+    // They do not extend this config, or each would run the global set-up again.
     projects: [
-      { extends: true, test: { name: "service", include: ["test/*.test.ts"] } },
-      { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
-      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
-      { extends: true, test: { name: "cluster", include: ["test/cluster/*.test.ts"] } },
+      { test: { ...shared, name: "service", include: ["test/*.test.ts"] } },
+      { test: { ...shared, name: "browser", include: ["test/browser/*.test.ts"] } },
+      { test: { ...shared, name: "interop", include: ["test/interop/*.test.ts"] } },
+      { test: { ...shared, name: "cluster", include: ["test/cluster/*.test.ts"] } },
     ],
   },
 });

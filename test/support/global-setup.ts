@@ -2,21 +2,27 @@ import { rm } from "node:fs/promises";
 import { startLocalMongodb } from "../../server/cli/local-mongodb/start.ts";
 import { scratchFolder } from "./cli.ts";
 
-let users = 0;
-let shared;
+/**
+ * Every collection and index is an open file, and by default a dropped one stays for five minutes.
+ * With a database per test, that would pass the limit on open files, at which mongod aborts.
+ */
+const freeingFiles = [
+  "minSnapshotHistoryWindowInSeconds=10",
+  "wiredTigerFileHandleCloseIdleTime=10",
+  "wiredTigerFileHandleCloseMinimum=250",
+];
 
 /** One real MongoDB for the whole run. Each test makes a database of its own in it. */
 export default async function setUp(project) {
-  users += 1;
-  shared ??= start();
-  const { uri, stop } = await shared;
-  project.provide("mongodbUri", uri);
-  return () => (--users === 0 ? stop() : undefined);
-}
-
-async function start() {
-  if (process.env.MESSAGEBOX_MONGODB_URI) return { uri: process.env.MESSAGEBOX_MONGODB_URI, stop() {} };
+  if (process.env.MESSAGEBOX_MONGODB_URI) return project.provide("mongodbUri", process.env.MESSAGEBOX_MONGODB_URI);
   const folder = await scratchFolder();
-  const { uri, stop } = await startLocalMongodb(folder);
-  return { uri, stop: () => stop().then(() => rm(folder, { recursive: true })) };
+  const { uri, stop, crashed } = await startLocalMongodb(folder, { parameters: freeingFiles });
+  project.provide("mongodbUri", uri);
+  let isStopping = false;
+  crashed.catch((error) => isStopping || console.error(error.message));
+  return async () => {
+    isStopping = true;
+    await stop();
+    await rm(folder, { recursive: true });
+  };
 }

@@ -37,8 +37,9 @@ test("every call of the admin and mailbox services has a command that works", { 
     "topic update picks --lease 5m --reset lifetime",
     "endpoint update wms --max-failures 3",
     "listener update hook --batch-size 7 --receiver http://127.0.0.1:9/v2",
-    "key disable scanner",
   );
+  // On its own, so that it is the audit's newest record.
+  await each(cli, "key disable scanner");
   expect([rotated.key === key, newSecret === secret]).toEqual([false, false]);
 
   const [[{ topic }], ...shown] = await each(

@@ -11,6 +11,7 @@ import { MessageService, type PollResponse, type PostResult } from "./gen/messag
 import type { Link } from "./link.ts";
 import { type MessageInfo, toMessageInfo } from "./message-info.ts";
 import { type Destination, type Posted, type PostOptions, sizeOf, toNewMessage, toPosted } from "./new-message.ts";
+import { packing } from "./packing-link.ts";
 import { paginate } from "./paginate.ts";
 import { randomId } from "./random-id.ts";
 import { Receipts } from "./receipts.ts";
@@ -50,7 +51,7 @@ export class Messagebox {
   readonly #subscriptions = new Set<Subscription>();
 
   constructor(options: ConnectOptions, openLink: (url: URL) => Link) {
-    this.#rpc = new Rpc(options, openLink);
+    this.#rpc = new Rpc(options, (url) => packing(openLink(url)));
     this.#receipts = new Receipts(this.#rpc);
     this.#posts = new BatchedCall(this.#rpc, method.post, (messages) => ({ messages, key: randomId() }), sizeOf);
     this.admin = this.#rpc.clientOf(AdminService);

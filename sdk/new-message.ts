@@ -65,7 +65,7 @@ export function toPosted(
 }
 
 /** Shared, since a post's garbage is what limits the rate. Nothing writes to it. */
-const none: string[] = [];
+const none: never[] = [];
 
 export function toNewMessage(destination: Destination, body: Body, options: PostOptions): NewMessage {
   const {
@@ -101,6 +101,7 @@ export function toNewMessage(destination: Destination, body: Body, options: Post
     lifetime: duration(options.lifetime),
     owner: checkText("owner", owner),
     ownerEndpoint: checkText("ownerEndpoint", ownerEndpoint),
+    alike: none,
   };
 }
 

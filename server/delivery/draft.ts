@@ -37,6 +37,8 @@ export interface NewMessage extends Labels {
 
 export interface Posted {
   readonly id: string;
+  /** What `id` names, if that is one message. */
+  readonly at?: { readonly segmentId: string; readonly index: number };
   readonly duplicate: boolean;
   readonly coalesced?: Coalesced;
   /** For a message to feeds. */

@@ -5,7 +5,7 @@ import { routesFrom } from "../directory/routing.ts";
 import { coalescedAt } from "../mailbox/coalescing-rules.ts";
 import { fingerprintOf } from "../mailbox/fingerprint.ts";
 import { type Group, groupOf } from "../mailbox/group.ts";
-import { messageId, parseMessageId } from "../mailbox/ids.ts";
+import { messageId } from "../mailbox/ids.ts";
 import { packIntoSegments } from "../mailbox/new-segment.ts";
 import { readStates } from "../store/segment-reads.ts";
 import { mailboxFull, noRoute, outcomeUnknown, refusalBy } from "./address.ts";
@@ -91,7 +91,8 @@ async function store(call: PostCall, chunk: Chunk): Promise<number> {
     const recipients = mailbox.kind === "feed" ? 1 : undefined;
     const stored = chunk.slice(0, count);
     stored.forEach((item, offset) => {
-      results[item.position] = { id: messageId(segmentId, from + offset), duplicate, recipients };
+      const index = from + offset;
+      results[item.position] = { id: messageId(segmentId, index), at: { segmentId, index }, duplicate, recipients };
     });
     return stored.length;
   } catch (thrown) {
@@ -121,7 +122,7 @@ async function tellCoalesced({ engine, results }: PostCall, items: readonly Mail
   const stored = items.flatMap(({ position, draft }) => {
     const posted = results[position];
     const isStored = draft.envelope.record && posted && !(posted instanceof Error);
-    return isStored ? { position, posted, ...parseMessageId(posted.id) } : [];
+    return isStored && posted.at ? { position, posted, ...posted.at } : [];
   });
   if (stored.length === 0) return;
   const states = await readStates(engine.database, [...new Set(stored.map(({ segmentId }) => segmentId))], "committed");

@@ -83,8 +83,12 @@ export function checkLabel(what: string, label: string): number {
 }
 
 export function checkBatch(what: string, items: readonly unknown[]): void {
-  if (items.length === 0) throw invalid(`${what} must not be empty`);
-  checkLimit(what, items.length, "batchItems");
+  checkBatchSize(what, items.length);
+}
+
+export function checkBatchSize(what: string, count: number): void {
+  if (count === 0) throw invalid(`${what} must not be empty`);
+  checkLimit(what, count, "batchItems");
 }
 
 /** An error text is cut rather than refused: a long stack trace must not keep a failure from being reported. */

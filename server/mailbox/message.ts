@@ -56,6 +56,7 @@ export function checkLabels({ type, tags, ref, group, record }: Labels): number 
 }
 
 export function isSameEnvelope(a: Envelope, b: Envelope): boolean {
+  if (a === b) return true;
   return (
     a.senderId === b.senderId &&
     a.type === b.type &&

@@ -81,11 +81,13 @@ export function batchReply<Schema extends DescMessage, Outcome, Result extends o
   schema: Schema,
   outcomes: readonly (Outcome | Error)[],
   call: Call,
-  toResult: (outcome: Outcome, position: number) => Result,
+  toResult: (outcome: Outcome, position: number) => Result | undefined,
 ): { results: (Result | { error: WireError })[] } {
-  const results = outcomes.map((outcome, position) =>
-    outcome instanceof Error ? { error: toWireError(outcome) } : toResult(outcome, position),
-  );
+  const results = outcomes
+    .map((outcome, position) =>
+      outcome instanceof Error ? { error: toWireError(outcome) } : toResult(outcome, position),
+    )
+    .filter((result) => result !== undefined);
   const errors = outcomes.filter((outcome): outcome is Error => outcome instanceof Error);
   for (const fault of new Set(errors.filter(isFault))) call.logFault(fault);
   if (errors.length < outcomes.length) return { results };

@@ -12,7 +12,7 @@ import type { NewMessage, Posted } from "../delivery/draft.ts";
 import { acksOnRead, type Leased, type StoredMessage, turnOf } from "../delivery/leased.ts";
 import type { RequestResult } from "../delivery/request.ts";
 import { messageId, receipt } from "../mailbox/ids.ts";
-import type { Body, Content } from "../mailbox/message.ts";
+import type { Body, Content, Headers } from "../mailbox/message.ts";
 import { liveLease } from "../mailbox/run.ts";
 import { type TraceContext, toTraceContext } from "../mailbox/trace-context.ts";
 import { enumTable, toDuration, toLifetimeMs, toMs } from "./scalars.ts";
@@ -68,12 +68,24 @@ export function toPostResult({ id, duplicate, coalesced, recipients, unreached =
     recipients,
     unreached: named,
     coalesced: coalesced ? coalescings.toWire(coalesced) : Coalesced.UNSPECIFIED,
+    alike: 0,
   };
 }
 
 function toWireBody(body: Body): wire.Message["body"] {
   if (body === null) return { case: undefined };
   return typeof body === "string" ? { case: "text", value: body } : { case: "data", value: body };
+}
+
+export function toWireContent({ headers, body }: Content): wire.Content {
+  return { $typeName: "messagebox.v1.Content", headers: toWireHeaders(headers), body: toWireBody(body) };
+}
+
+/** Shared, since nothing writes to it. */
+const noWireHeaders = {};
+
+function toWireHeaders(headers: Headers = []): Record<string, string> {
+  return headers.length > 0 ? Object.fromEntries(headers) : noWireHeaders;
 }
 
 /** Builds the message whole, type name included, which spares `create` a copy on the hot path. */
@@ -90,7 +102,7 @@ export function toWireMessage(
     sender: envelope.sender,
     site: envelope.site,
     postTime: timestampFromMs(segment.postedAt),
-    headers: Object.fromEntries(content?.headers ?? []),
+    headers: toWireHeaders(content?.headers),
     body: toWireBody(content?.body ?? null),
     type: envelope.type,
     tags: envelope.tags as string[],
@@ -116,6 +128,7 @@ export function toDelivery(leased: Leased, now: number): wire.Delivery {
     turn: acksOnRead(leased) ? (leased.segment.group?.key ?? "") : turnOf(leased),
     ackFirst: held !== null && acksOnRead(leased),
     lease: held ? toDuration(held.endsAt - now) : undefined,
+    alike: [],
   };
 }
 
@@ -129,5 +142,5 @@ export function toWireOutcome({ id, outcome }: RequestResult): {
   if (outcome.kind === "refused") return { ...known, refusal: outcome.refusal };
   if (outcome.kind !== "answered") return known;
   const { headers, body } = outcome.response;
-  return { ...known, response: { headers: Object.fromEntries(headers), body: toWireBody(body) } };
+  return { ...known, response: { headers: toWireHeaders(headers), body: toWireBody(body) } };
 }

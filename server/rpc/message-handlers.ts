@@ -8,7 +8,7 @@ import {
   type SubscribeRequest,
 } from "../../sdk/gen/messagebox/v1/message_service_pb.ts";
 import { second } from "../base/clock.ts";
-import { attempt, invalid } from "../base/refusal.ts";
+import { invalid } from "../base/refusal.ts";
 import type { Leased } from "../delivery/leased.ts";
 import type { ReadOptions } from "../delivery/open-reader.ts";
 import type { Engine } from "../delivery/parts.ts";
@@ -19,11 +19,12 @@ import { awaitOutcome, request, respond } from "../delivery/request.ts";
 import { settle } from "../delivery/settle.ts";
 import { subscribe } from "../delivery/subscribe.ts";
 import { checkUse } from "../directory/access.ts";
-import { checkBatch, limits } from "../mailbox/limits.ts";
+import { limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
 import type { Handlers } from "./handlers.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
+import { packDeliveries, receiptCounts, resultPacker, unpackMessages } from "./packing.ts";
 import { toCount, toLeaseMs, toMs } from "./scalars.ts";
 
 const defaults = {
@@ -34,17 +35,16 @@ const defaults = {
 } as const;
 
 export function messageHandlers(engine: Engine): Handlers<typeof MessageService> {
-  function toDeliveries(frame: readonly Leased[]) {
+  function toDeliveries(frame: readonly Leased[], { packed }: PollRequest | SubscribeRequest) {
     const now = engine.clock.now();
-    return { deliveries: frame.map((leased) => toDelivery(leased, now)) };
+    return { deliveries: packed ? packDeliveries(frame, now) : frame.map((leased) => toDelivery(leased, now)) };
   }
 
   return {
     async post({ messages, key }, call) {
-      checkBatch("messages", messages);
-      const converted = messages.map((message) => attempt(() => toNewMessage(message, call.trace)));
-      const results = await post(engine, call.caller, converted, key);
-      return batchReply(PostResponseSchema, results, call, toPostResult);
+      const results = await post(engine, call.caller, unpackMessages(messages, call.trace), key);
+      const isPacked = results.length > messages.length;
+      return batchReply(PostResponseSchema, results, call, isPacked ? resultPacker() : toPostResult);
     },
 
     async poll(request, { caller, signal }) {
@@ -60,7 +60,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
         { ...toReadOptions(request), capacity, acksItself: request.clientAcksOnRead, waitMs: hasNews ? 0 : waitMs },
         signal,
       );
-      return { ...toDeliveries(frame), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
+      return { ...toDeliveries(frame, request), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
     },
 
     async *subscribe(request, { caller, signal }) {
@@ -82,13 +82,14 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
       );
       let hasNews = request.feed && (await engine.losses.hasUntold(caller));
       for await (const frame of frames) {
-        yield { ...toDeliveries(frame), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
+        yield { ...toDeliveries(frame, request), expiredWhileAway: hasNews ? await engine.losses.tell(caller) : 0 };
         hasNews = false;
       }
     },
 
-    async ack({ receipts }, call) {
-      return itemsReply(AckResponseSchema, await settle(engine, call.caller, receipts, ack), call);
+    async ack(request, call) {
+      const results = await settle(engine, call.caller, request.receipts, ack, receiptCounts(request));
+      return itemsReply(AckResponseSchema, results, call);
     },
 
     async release({ receipts, error, delay, reject, reader }, call) {
@@ -119,6 +120,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
 
     async request({ message, wait }, { caller, signal, trace }) {
       if (!message) throw invalid("message must be given");
+      if (message.alike.length > 0) throw invalid("a request cannot have others alike");
       const waitMs = toMs("wait", wait, "waitMs") ?? defaults.requestWaitMs;
       if (waitMs === 0 && !message.lifetime) throw invalid("a request that does not wait needs a lifetime");
       const asked = {

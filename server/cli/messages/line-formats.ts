@@ -8,8 +8,9 @@ import { goesToFeeds, withBody } from "./new-message.ts";
 export type LineFormat = (line: string) => NewMessage;
 
 const destinationFields = ["topic", "to", "toSites", "publish"];
-/** These two are for a device's offline queue. */
-const lineFields = NewMessageSchema.fields.filter(({ jsonName }) => !["queuedFor", "firstTryTime"].includes(jsonName));
+/** The SDK sets these by itself. */
+const sdkFields = ["queuedFor", "firstTryTime", "alike"];
+const lineFields = NewMessageSchema.fields.filter(({ jsonName }) => !sdkFields.includes(jsonName));
 /** What `poll --json` adds to a message, so that its output can be posted again. */
 const deliveryFields = new Set([
   ...Object.keys(MessageSchema.field).filter((name) => !(name in NewMessageSchema.field)),

@@ -12,7 +12,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file messagebox/v1/message.proto.
  */
 export const file_messagebox_v1_message: GenFile = /*@__PURE__*/
-  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEi1gQKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIEg0KBWdyb3VwGBAgASgJEg4KBnJlY29yZBgRIAEoCRIaChJyZXF1aXJlX3JlY2lwaWVudHMYEiABKAgSLQoKcXVldWVkX2ZvchgTIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIyCg5maXJzdF90cnlfdGltZRgUIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLdHJhY2VwYXJlbnQYFSABKAkSEgoKdHJhY2VzdGF0ZRgWIAEoCRouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5ItgDCgdNZXNzYWdlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEg4KBnNlbmRlchgDIAEoCRIMCgRzaXRlGAQgASgJEi0KCXBvc3RfdGltZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoHaGVhZGVycxgGIAMoCzIjLm1lc3NhZ2Vib3gudjEuTWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgHIAEoCUgAEg4KBGRhdGEYCCABKAxIABIMCgR0eXBlGAkgASgJEgwKBHRhZ3MYCiADKAkSCwoDcmVmGAsgASgJEg8KB3JlcXVlc3QYDCABKAgSDAoEZmVlZBgNIAEoCRIWCg5wdWJsaWNhdGlvbl9pZBgOIAEoCRINCgVncm91cBgPIAEoCRIOCgZyZWNvcmQYECABKAkSLwoLY3JlYXRlX3RpbWUYESABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3RyYWNlcGFyZW50GBIgASgJEhIKCnRyYWNlc3RhdGUYEyABKAkaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKZAQoIUmVzcG9uc2USNQoHaGVhZGVycxgBIAMoCzIkLm1lc3NhZ2Vib3gudjEuUmVzcG9uc2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSKgAQoIRGVsaXZlcnkSJwoHbWVzc2FnZRgBIAEoCzIWLm1lc3NhZ2Vib3gudjEuTWVzc2FnZRIPCgdyZWNlaXB0GAIgASgJEg8KB2F0dGVtcHQYAyABKAUSKAoFbGVhc2UYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEQoJYWNrX2ZpcnN0GAUgASgIEgwKBHR1cm4YBiABKAliBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChttZXNzYWdlYm94L3YxL21lc3NhZ2UucHJvdG8SDW1lc3NhZ2Vib3gudjEi/QQKCk5ld01lc3NhZ2USDQoFdG9waWMYASABKAkSNwoHaGVhZGVycxgCIAMoCzImLm1lc3NhZ2Vib3gudjEuTmV3TWVzc2FnZS5IZWFkZXJzRW50cnkSDgoEdGV4dBgDIAEoCUgAEg4KBGRhdGEYBCABKAxIABILCgNrZXkYBSABKAkSDAoEdHlwZRgGIAEoCRIMCgR0YWdzGAcgAygJEgsKA3JlZhgIIAEoCRIoCgVkZWxheRgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIrCghsaWZldGltZRgKIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVvd25lchgLIAEoCRIWCg5vd25lcl9lbmRwb2ludBgMIAEoCRIKCgJ0bxgNIAMoCRIQCgh0b19zaXRlcxgOIAMoCRIPCgdwdWJsaXNoGA8gASgIEg0KBWdyb3VwGBAgASgJEg4KBnJlY29yZBgRIAEoCRIaChJyZXF1aXJlX3JlY2lwaWVudHMYEiABKAgSLQoKcXVldWVkX2ZvchgTIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIyCg5maXJzdF90cnlfdGltZRgUIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLdHJhY2VwYXJlbnQYFSABKAkSEgoKdHJhY2VzdGF0ZRgWIAEoCRIlCgVhbGlrZRgXIAMoCzIWLm1lc3NhZ2Vib3gudjEuQ29udGVudBouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRib2R5IpcBCgdDb250ZW50EjQKB2hlYWRlcnMYASADKAsyIy5tZXNzYWdlYm94LnYxLkNvbnRlbnQuSGVhZGVyc0VudHJ5Eg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAAaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEYm9keSLYAwoHTWVzc2FnZRIKCgJpZBgBIAEoCRINCgV0b3BpYxgCIAEoCRIOCgZzZW5kZXIYAyABKAkSDAoEc2l0ZRgEIAEoCRItCglwb3N0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjQKB2hlYWRlcnMYBiADKAsyIy5tZXNzYWdlYm94LnYxLk1lc3NhZ2UuSGVhZGVyc0VudHJ5Eg4KBHRleHQYByABKAlIABIOCgRkYXRhGAggASgMSAASDAoEdHlwZRgJIAEoCRIMCgR0YWdzGAogAygJEgsKA3JlZhgLIAEoCRIPCgdyZXF1ZXN0GAwgASgIEgwKBGZlZWQYDSABKAkSFgoOcHVibGljYXRpb25faWQYDiABKAkSDQoFZ3JvdXAYDyABKAkSDgoGcmVjb3JkGBAgASgJEi8KC2NyZWF0ZV90aW1lGBEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgt0cmFjZXBhcmVudBgSIAEoCRISCgp0cmFjZXN0YXRlGBMgASgJGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkimQEKCFJlc3BvbnNlEjUKB2hlYWRlcnMYASADKAsyJC5tZXNzYWdlYm94LnYxLlJlc3BvbnNlLkhlYWRlcnNFbnRyeRIOCgR0ZXh0GAIgASgJSAASDgoEZGF0YRgDIAEoDEgAGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBGJvZHkixwEKCERlbGl2ZXJ5EicKB21lc3NhZ2UYASABKAsyFi5tZXNzYWdlYm94LnYxLk1lc3NhZ2USDwoHcmVjZWlwdBgCIAEoCRIPCgdhdHRlbXB0GAMgASgFEigKBWxlYXNlGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhEKCWFja19maXJzdBgFIAEoCBIMCgR0dXJuGAYgASgJEiUKBWFsaWtlGAcgAygLMhYubWVzc2FnZWJveC52MS5Db250ZW50YgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A message to be posted. Headers and body together hold at most 1 MiB.
@@ -188,6 +188,14 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
    * @generated from field: string tracestate = 22;
    */
   tracestate: string;
+
+  /**
+   * Packs further messages behind this one, which differ from it only in headers and body. Each is an
+   * item of the batch. Not with `key`, and not in a request.
+   *
+   * @generated from field: repeated messagebox.v1.Content alike = 23;
+   */
+  alike: Content[];
 };
 
 /**
@@ -196,6 +204,42 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
  */
 export const NewMessageSchema: GenMessage<NewMessage> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_message, 0);
+
+/**
+ * What sets a packed message apart from its neighbours.
+ *
+ * @generated from message messagebox.v1.Content
+ */
+export type Content = Message$1<"messagebox.v1.Content"> & {
+  /**
+   * @generated from field: map<string, string> headers = 1;
+   */
+  headers: { [key: string]: string };
+
+  /**
+   * @generated from oneof messagebox.v1.Content.body
+   */
+  body: {
+    /**
+     * @generated from field: string text = 2;
+     */
+    value: string;
+    case: "text";
+  } | {
+    /**
+     * @generated from field: bytes data = 3;
+     */
+    value: Uint8Array;
+    case: "data";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message messagebox.v1.Content.
+ * Use `create(ContentSchema)` to create a new message.
+ */
+export const ContentSchema: GenMessage<Content> = /*@__PURE__*/
+  messageDesc(file_messagebox_v1_message, 1);
 
 /**
  * A stored message.
@@ -329,7 +373,7 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
  * Use `create(MessageSchema)` to create a new message.
  */
 export const MessageSchema: GenMessage<Message> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message, 1);
+  messageDesc(file_messagebox_v1_message, 2);
 
 /**
  * The answer to a request. It has a message's limits.
@@ -365,7 +409,7 @@ export type Response = Message$1<"messagebox.v1.Response"> & {
  * Use `create(ResponseSchema)` to create a new message.
  */
 export const ResponseSchema: GenMessage<Response> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message, 2);
+  messageDesc(file_messagebox_v1_message, 3);
 
 /**
  * A message handed to a reader.
@@ -414,6 +458,15 @@ export type Delivery = Message$1<"messagebox.v1.Delivery"> & {
    * @generated from field: string turn = 6;
    */
   turn: string;
+
+  /**
+   * For a reader that asks for `packed`: further deliveries, which differ from this one only in headers
+   * and body, and have the ids and receipts that follow its own. To get the one that follows, add 1 to
+   * the number that is its third dot-separated part.
+   *
+   * @generated from field: repeated messagebox.v1.Content alike = 7;
+   */
+  alike: Content[];
 };
 
 /**
@@ -421,5 +474,5 @@ export type Delivery = Message$1<"messagebox.v1.Delivery"> & {
  * Use `create(DeliverySchema)` to create a new message.
  */
 export const DeliverySchema: GenMessage<Delivery> = /*@__PURE__*/
-  messageDesc(file_messagebox_v1_message, 3);
+  messageDesc(file_messagebox_v1_message, 4);
 

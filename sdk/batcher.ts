@@ -7,6 +7,8 @@ export interface BatcherOptions<Item, Result> {
   bytesOf?(item: Item): number;
   /** Lets a large next batch leave before the callers of this one are woken, so that their work overlaps its journey. */
   sendsFirst?: boolean;
+  /** Awaited before each run, so that what is about to be added joins it. Default: one microtask. */
+  gather?(): Promise<unknown>;
   /** The error for an item that finds the queue full. */
   overflow(): Error;
 }
@@ -46,8 +48,7 @@ export class Batcher<Item, Result> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ item, bytes, resolve, reject });
       this.#queuedBytes += bytes;
-      // One microtask later, so that items added in the same loop travel together.
-      this.#running ??= Promise.resolve().then(() => this.#runAll());
+      this.#running ??= this.#runAll();
     });
   }
 
@@ -59,6 +60,7 @@ export class Batcher<Item, Result> {
 
   async #runAll(): Promise<void> {
     while (this.#queue.length > 0) {
+      await this.#options.gather?.();
       const batch = this.#nextBatch();
       let results: readonly unknown[];
       try {

@@ -72,8 +72,10 @@ export function unpackDeliveries(packed: readonly Delivery[]): Delivery[] {
   const deliveries: Delivery[] = [];
   for (const first of packed) {
     deliveries.push(first);
-    const { message, alike } = first;
-    if (!message || alike.length === 0) continue;
+    const { alike } = first;
+    if (!first.message || alike.length === 0) continue;
+    // A decoded message is a dictionary to V8, and a copy of it is many times quicker to copy again.
+    const message = { ...first.message };
     const [idAt, receiptAt] = [following(message.id), following(first.receipt)];
     alike.forEach((content, position) => {
       const next = withContent(message, idAt(position + 1), content);

@@ -10,8 +10,8 @@ import type { Reader } from "./reader.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";
 
-/** How many mailboxes one reader claims from at once. */
-const maxParallelClaims = 16;
+/** How many mailboxes one reader asks the database about at once. */
+const maxParallelQueries = 16;
 
 /** Knows every reader on this server, and keeps each in the lines of the mailboxes that it may read. */
 export class Dispatcher {
@@ -88,7 +88,9 @@ export class Dispatcher {
       .map((line) => ({ line, hint: line.hints, order: Math.random() }))
       .sort((a, b) => a.order - b.order);
     while (owed.length > 0 && reader.wantsNew && reader.hasRoom) {
-      const next = owed.splice(0, Math.min(maxParallelClaims, reader.freeMessages));
+      let queries = 0;
+      const tooMany = owed.findIndex(({ line }) => line.needsQuery && ++queries > maxParallelQueries);
+      const next = owed.splice(0, Math.min(tooMany < 0 ? Infinity : tooMany, reader.freeMessages));
       await Promise.all(next.map(({ line }) => line.claim()));
       owed = [...owed, ...next].filter(({ line, hint }) => line.readers.has(reader) && line.needsClaim(hint));
     }
@@ -96,6 +98,10 @@ export class Dispatcher {
 
   offer(mailbox: Mailbox, segment: Segment): Share[] {
     return this.#lines.get(mailbox.id)?.offer(segment) ?? [];
+  }
+
+  committed(mailbox: Mailbox, segment: Segment): void {
+    this.#lines.get(mailbox.id)?.committed(segment);
   }
 
   wake(mailboxId: string): void {

@@ -2,7 +2,6 @@ import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import { randomId } from "../base/random-id.ts";
 import { Directory } from "../directory/directory.ts";
-import { readyRuns } from "../mailbox/lease-rules.ts";
 import { trafficBetween } from "../mailbox/traffic.ts";
 import { Availability } from "../store/availability.ts";
 import type { Database } from "../store/database.ts";
@@ -20,6 +19,7 @@ import { SegmentInserter } from "./segment-inserter.ts";
 import { SegmentWatch } from "./segment-watch.ts";
 import { SendQueue } from "./send-queue.ts";
 import { StreamRegistry } from "./stream-registry.ts";
+import { contentReads } from "./take-shares.ts";
 import { TrafficMeter } from "./traffic-meter.ts";
 
 /** Builds the parts that hold a server's state, and tells each of what the others do. */
@@ -27,7 +27,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
   const directory = new Directory(database, clock);
   const basics = { database, clock, log, directory, serverId: randomId() };
   const editor = new SegmentEditor(basics, { onCommit, tend: (mailbox, group) => groups.tend(mailbox, group) });
-  const writing = { ...basics, editor };
+  const writing = { ...basics, editor, contents: contentReads(database) };
   const dispatcher = new Dispatcher(writing);
   const groups: GroupKeeper = new GroupKeeper(writing);
   const engine: Engine = {
@@ -51,7 +51,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
     engine.traffic.count(mailbox, traffic);
     if (!after.request) engine.losses.count(mailbox, traffic);
     if (before) engine.watch.changed(after);
-    if (readyRuns(after, clock.now()).length > 0) dispatcher.wake(mailbox.id);
+    dispatcher.committed(mailbox, after);
   }
 
   directory.reconcile = (subject) => reconcile(engine, subject);

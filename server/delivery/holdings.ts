@@ -1,11 +1,14 @@
 import { groupBy } from "../base/group-by.ts";
 import { liveLease } from "../mailbox/run.ts";
-import { runAt, type Segment } from "../mailbox/segment.ts";
-import { type Leased, sizeOf } from "./leased.ts";
+import { runAt } from "../mailbox/segment.ts";
+import type { Leased } from "./leased.ts";
 import { amountOf, type Reader } from "./reader.ts";
 import type { SegmentWatch } from "./segment-watch.ts";
 
-/** Frees a stream's room as the leases that it was sent end, by whatever cause and through whichever server. */
+/**
+ * Frees a stream's room as the leases that it was sent end, by whatever cause and through whichever server.
+ * An ack frees it on arrival, since the reader has finished with the message whether or not the write succeeds.
+ */
 export class Holdings {
   readonly #watch: SegmentWatch;
   readonly #reader: Reader;
@@ -18,8 +21,8 @@ export class Holdings {
 
   add(frame: readonly Leased[]): void {
     if (this.#reader.closed) return;
-    for (const [segmentId, messages] of groupBy(frame, ({ segment }) => segment.id)) {
-      if (messages[0].run.state === "leased") this.#follow(segmentId, messages.map(toHeld));
+    for (const messages of groupBy(frame, ({ run }) => run).values()) {
+      if (messages[0].run.state === "leased") this.#follow(messages);
       else this.#reader.free(amountOf(messages));
     }
   }
@@ -29,38 +32,34 @@ export class Holdings {
     this.#stops.clear();
   }
 
-  #follow(segmentId: string, sent: Held[]): void {
-    let held = sent;
-    const stop = this.#watch.watch(segmentId, {
+  /** Keeps only indexes and sizes, or the content would stay in memory for as long as the lease. */
+  #follow(underOneLease: readonly [Leased, ...Leased[]]): void {
+    const { id, sizes } = underOneLease[0].segment;
+    const { lease } = underOneLease[0].run;
+    const held = new Set(underOneLease.map(({ index }) => index));
+    const free = (indexes: readonly number[]): void => {
+      const ended = { messages: 0, bytes: 0 };
+      for (const index of indexes) {
+        if (!held.delete(index)) continue;
+        ended.messages += 1;
+        ended.bytes += sizes[index] ?? 0;
+      }
+      if (held.size === 0 && this.#stops.delete(stop)) stop();
+      this.#reader.free(ended);
+    };
+    const stop = this.#watch.watch(id, {
       isWaiting: () => !this.#reader.hasRoom,
-      changed: (segment) => {
-        const ended = { messages: 0, bytes: 0 };
-        held = held.filter((message) => {
-          if (segment && isStillHeld(segment, message)) return true;
-          ended.messages += 1;
-          ended.bytes += message.size;
-          return false;
-        });
-        if (held.length === 0 && this.#stops.delete(stop)) stop();
-        this.#reader.free(ended);
+      acking({ leaseId, endpointId }, indexes) {
+        if (leaseId === lease?.id && endpointId === lease.endpointId) free(indexes);
+      },
+      changed(segment) {
+        const isOver = (index: number): boolean => {
+          const run = segment && runAt(segment, index);
+          return !run || liveLease(run)?.id !== lease?.id;
+        };
+        free([...held].filter(isOver));
       },
     });
     this.#stops.add(stop);
   }
-}
-
-/** Without the content, which would otherwise stay in memory for as long as the lease. */
-interface Held {
-  readonly index: number;
-  readonly leaseId: string | undefined;
-  readonly size: number;
-}
-
-function toHeld(message: Leased): Held {
-  return { index: message.index, leaseId: message.run.lease?.id, size: sizeOf(message) };
-}
-
-function isStillHeld(segment: Segment, { index, leaseId }: Held): boolean {
-  const run = runAt(segment, index);
-  return run !== undefined && liveLease(run)?.id === leaseId;
 }

@@ -6,9 +6,9 @@ import { findClaimable } from "../store/segment-reads.ts";
 import type { Reader } from "./reader.ts";
 import type { Writing } from "./segment-editor.ts";
 import { allot, type Share } from "./share.ts";
+import { maxListed, Shortlist } from "./shortlist.ts";
 import { takeShares } from "./take-shares.ts";
 
-const maxCandidates = 256;
 /** Beyond what the readers need, so that a lease that has just lapsed is seen and regains its place. */
 const spareCandidates = 8;
 
@@ -18,10 +18,15 @@ export class Line {
   /** In the order in which they are served. */
   readonly readers = new Set<Reader>();
   readonly #parts: Writing;
+  readonly #shortlist = new Shortlist();
   // Counted rather than flagged, so that a hint which arrives during a claim is not lost.
   #hints = 0;
+  /** The hints that the shortlist accounts for. */
+  #hintsListed = 0;
+  /** Those whose messages have all been dealt out. */
   #hintsAnswered = 0;
   #claiming: Promise<void> | undefined;
+  #isQuerying = false;
   #readyPerSegment = 1;
 
   constructor(parts: Writing, mailbox: Mailbox) {
@@ -33,6 +38,11 @@ export class Line {
     return this.#hints;
   }
 
+  /** Whether the next claim has to ask the database what there is. */
+  get needsQuery(): boolean {
+    return this.#hintsListed < this.#hints || this.#shortlist.isUsedUp;
+  }
+
   /** Notes that something may be ready. Returns the hint's number. */
   hint(): number {
     return ++this.#hints;
@@ -41,6 +51,17 @@ export class Line {
   /** A look that began after this hint found nothing more. */
   answer(hint: number): void {
     this.#hintsAnswered = Math.max(this.#hintsAnswered, hint);
+    this.#hintsListed = Math.max(this.#hintsListed, hint);
+  }
+
+  /** Takes this server's own write, which needs no query to be known. */
+  committed(segment: Segment): void {
+    const isListed = this.#hintsListed === this.#hints && !this.#isQuerying;
+    this.#shortlist.update(segment);
+    if (readyRuns(segment, 0).length === 0) return;
+    this.hint();
+    if (isListed) this.#hintsListed = this.#hints;
+    this.serve();
   }
 
   needsClaim(hint = this.#hints): boolean {
@@ -55,8 +76,7 @@ export class Line {
 
   /** Starts a claim, or joins the one under way. */
   claim(): Promise<void> {
-    const hint = this.#hints;
-    this.#claiming ??= this.#claimOnce(hint)
+    this.#claiming ??= this.#claimOnce()
       .catch((error: unknown) => {
         // The next rescan tries again, where trying at once would spin.
         this.answer(this.#hints);
@@ -75,37 +95,59 @@ export class Line {
     return isClear ? this.#allot([segment]).shares : [];
   }
 
-  async #claimOnce(hint: number): Promise<void> {
-    const { database, clock, editor } = this.#parts;
-    const limit = this.#candidatesNeeded();
-    const found = await findClaimable(database, this.mailbox.id, clock.now(), limit);
+  async #claimOnce(): Promise<void> {
+    // A turn later, so that the segments of one commit are claimed together.
+    await undefined;
+    const queried = this.needsQuery ? await this.#query() : [];
     const { mailbox } = this;
-    const moment = { now: clock.now(), settings: mailbox.settings };
-    const segments = found.map((state) => advance(state.segment, moment));
-    // A group counts as one, so that a claim sees enough of them to fill its readers in parallel.
-    const ready = segments.map((segment) => {
-      const count = readyRuns(segment, moment.now).reduce((sum, run) => sum + run.to - run.from, 0);
-      return segment.group ? Math.min(count, 1) : count;
-    });
-    if (found.length > 0) this.#readyPerSegment = Math.max(1, ready.reduce((a, b) => a + b) / found.length);
-    for (const state of found) editor.learn(state);
-
-    const { shares, hasLeftover } = this.#allot(segments);
+    const hint = this.#hintsListed;
+    const moment = { now: this.#parts.clock.now(), settings: mailbox.settings };
+    const segments = [...this.#shortlist.segments.map((segment) => advance(segment, moment)), ...queried];
     // What has expired is written too, or it would stand at the head of every claim until the next sweep.
-    const spent = segments.filter((_, position) => ready[position] === 0);
-    await Promise.all([
+    const spent = segments.filter((segment) => readyRuns(segment, moment.now).length === 0);
+    const { shares, hasLeftover } = this.#allot(segments);
+    const isLast = !hasLeftover && this.#shortlist.isComplete;
+    // Their commits list them again, if they have more.
+    for (const { id } of [...spent, ...shares.map(({ segment }) => segment)]) this.#shortlist.delete(id);
+    const [wasAsListed] = await Promise.all([
       takeShares(this.#parts, shares, readyRuns, ({ reader }) => reader.leaseStep(mailbox)),
-      ...spent.map((segment) => editor.refresh(mailbox, segment.id)),
+      ...spent.map((segment) => this.#parts.editor.refresh(mailbox, segment.id)),
     ]);
     const mayHaveNewHead = spent.some(({ group }) => group);
-    if (!hasLeftover && !mayHaveNewHead && found.length < limit) this.answer(hint);
+    if (!wasAsListed || mayHaveNewHead) this.hint();
+    else if (isLast) this.answer(hint);
+  }
+
+  /** Fills the shortlist. Returns the segments that turn out to have nothing ready. */
+  async #query(): Promise<Segment[]> {
+    const { database, clock, editor } = this.#parts;
+    const [hint, limit] = [this.#hints, this.#candidatesNeeded()];
+    this.#isQuerying = true;
+    const found = await findClaimable(database, this.mailbox.id, clock.now(), limit).finally(() => {
+      this.#isQuerying = false;
+    });
+    const moment = { now: clock.now(), settings: this.mailbox.settings };
+    const [claimable, spent]: [Segment[], Segment[]] = [[], []];
+    let ready = 0;
+    for (const state of found) {
+      editor.learn(state);
+      const segment = advance(state.segment, moment);
+      const count = readyRuns(segment, moment.now).reduce((sum, run) => sum + run.to - run.from, 0);
+      (count > 0 ? claimable : spent).push(segment);
+      // A group counts as one, so that a claim sees enough of them to fill its readers in parallel.
+      ready += segment.group ? Math.min(count, 1) : count;
+    }
+    if (found.length > 0) this.#readyPerSegment = Math.max(1, ready / found.length);
+    this.#shortlist.reset(claimable, found.length < limit);
+    this.#hintsListed = Math.max(this.#hintsListed, hint);
+    return spent;
   }
 
   #candidatesNeeded(): number {
     let needed = spareCandidates;
     for (const reader of this.#hungryReaders()) {
       needed += reader.freeMessages / this.#readyPerSegment;
-      if (needed >= maxCandidates) return maxCandidates;
+      if (needed >= maxListed) return maxListed;
     }
     return Math.ceil(needed);
   }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { type Batcher, batch } from "../base/batch.ts";
 import { groupBy } from "../base/group-by.ts";
@@ -12,9 +13,11 @@ import { newVersion, type Versioned } from "../store/segment-document.ts";
 import { readStates } from "../store/segment-reads.ts";
 import { type Swap, swapSegments } from "../store/segment-writes.ts";
 import type { Basics, Commit } from "./basics.ts";
+import type { ContentReads } from "./take-shares.ts";
 
 export interface Writing extends Basics {
   readonly editor: SegmentEditor;
+  readonly contents: ContentReads;
 }
 
 export interface Edited<Result> {
@@ -55,6 +58,8 @@ export class SegmentEditor {
   readonly #hooks: EditorHooks;
   readonly #edits: Batcher<Edit, Edited<unknown> | undefined> = batch({
     maxItems: 1000,
+    // An ack frees room, and the claim that fills it then shares the ack's write.
+    gather: setImmediate,
     run: (edits) => this.#commit(edits),
   });
   /** Only a guess that saves a read: a wrong one loses the compare-and-set. */
@@ -77,8 +82,12 @@ export class SegmentEditor {
 
   /** One try, for changes that rest on what the caller has read of other segments. Says which were stored. */
   async swap(swaps: readonly MailboxSwap[]): Promise<boolean[]> {
+    if (swaps.length === 0) return [];
+    const { database, directory } = this.#basics;
     for (const { before } of swaps) this.forget(before.segment.id);
-    const matched = await swapSegments(this.#basics.database, swaps);
+    // The look at the change log shows whether a reader has lost its right, through whichever server.
+    const { matchedIds } = await directory.cache.catchUpBy((nextChange) => swapSegments(database, swaps, nextChange));
+    const matched = swaps.map(({ before }) => matchedIds.has(before.segment.id));
     for (const { mailbox, before, after } of swaps.filter((_, position) => matched[position])) {
       const { segment } = after;
       if (!segment.runs.every(hasEnded)) this.#known.set(segment.id, after);
@@ -122,9 +131,11 @@ export class SegmentEditor {
     for (let round = 0; round < maxAttempts && pending.size > 0; round++) {
       const states = await this.#statesOf([...pending.keys()]);
       const attempts: Attempt[] = [];
+      // One time and one version for all, so that segments which change alike get the same update.
+      const [now, version] = [this.#basics.clock.now(), newVersion(this.#basics.serverId)];
       for (const [id, group] of pending) {
         const state = states.get(id);
-        if (state) attempts.push(this.#apply(state, group));
+        if (state) attempts.push(apply(state, group, now, version));
         else pending.delete(id);
       }
       const matched = await this.swap(attempts);
@@ -150,20 +161,19 @@ export class SegmentEditor {
     }
     return states;
   }
+}
 
-  #apply(before: Versioned, edits: readonly [Edit, ...Edit[]]): Attempt {
-    const now = this.#basics.clock.now();
-    const results = new Map<Edit, unknown>();
-    let { segment } = before;
-    for (const edit of edits) {
-      const moment = { now, settings: edit.mailbox.settings };
-      const applied = edit.rule(advance(segment, moment), moment);
-      segment = applied.segment;
-      results.set(edit, applied.result);
-    }
-    const after = segment === before.segment ? before : { segment, version: newVersion(this.#basics.serverId) };
-    return { mailbox: edits[0].mailbox, before, after, results };
+function apply(before: Versioned, edits: readonly [Edit, ...Edit[]], now: number, version: string): Attempt {
+  const results = new Map<Edit, unknown>();
+  let { segment } = before;
+  for (const edit of edits) {
+    const moment = { now, settings: edit.mailbox.settings };
+    const applied = edit.rule(advance(segment, moment), moment);
+    segment = applied.segment;
+    results.set(edit, applied.result);
   }
+  const after = segment === before.segment ? before : { segment, version };
+  return { mailbox: edits[0].mailbox, before, after, results };
 }
 
 function roughBytes({ segment }: Versioned): number {

@@ -141,7 +141,8 @@ export class SegmentInserter {
 
   /** Adds the placements of what was stored. A segment with a known key in it is left out whole. */
   async #write(postings: readonly Posting[], outcomes: Outcomes): Promise<void> {
-    const { database, directory, editor } = this.#parts;
+    const { clock, database, directory, editor, serverId } = this.#parts;
+    const [now, version] = [clock.now(), newVersion(serverId)];
     const inserts = [...groupBy(postings, ({ mailbox, group }) => group?.key ?? mailbox.id).values()]
       .flatMap((together) =>
         packIntoSegments(
@@ -150,16 +151,16 @@ export class SegmentInserter {
           (a, b) => coalescesAlike(a.group, b.group),
         ),
       )
-      .map((together) => this.#prepare(together));
+      .map((together) => this.#prepare(together, now, version));
     const documents = inserts.map(({ document }) => document);
-    // Catching up beside the write costs no time, and shows whether a mailbox or reader has gone meanwhile.
-    const [leftOut] = await Promise.all([insertSegments(database, documents), directory.cache.catchUp()]).catch(
-      (error: unknown) => {
+    // Catching up shows whether a mailbox or reader has gone meanwhile.
+    const { leftOut } = await directory.cache
+      .catchUpBy((nextChange) => insertSegments(database, documents, nextChange))
+      .catch((error: unknown) => {
         for (const { handOffs } of inserts)
           for (const share of handOffs.keys()) share.reader.fail(share, asError(error));
         throw error;
-      },
-    );
+      });
     inserts.forEach(({ mailbox, state, placements, handOffs }, position) => {
       const isStored = !leftOut.has(position);
       for (const [share, leased] of handOffs) share.reader.receive(share, isStored ? leased : []);
@@ -170,9 +171,9 @@ export class SegmentInserter {
     });
   }
 
-  #prepare(postings: readonly [Posting, ...Posting[]]): Insert {
+  #prepare(postings: readonly [Posting, ...Posting[]], now: number, version: string): Insert {
     const { mailbox, group } = postings[0];
-    const moment = { now: this.#parts.clock.now(), settings: mailbox.settings };
+    const moment = { now, settings: mailbox.settings };
     const stamp = postings[0].drafts[0]?.copyOf?.publicationId ?? newStamp(moment.now);
     const id = segmentId(mailbox.id, stamp);
     const drafts: Draft[] = [];
@@ -196,7 +197,7 @@ export class SegmentInserter {
         toLeased(mailbox, segment, taken.result, (index) => drafts[index]),
       );
     }
-    const state = { segment, version: newVersion(this.#parts.serverId) };
+    const state = { segment, version };
     return { mailbox, state, placements, handOffs, document: toDocument(mailbox, state, drafts, keys) };
   }
 }

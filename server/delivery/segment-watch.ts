@@ -1,4 +1,5 @@
 import { type Batcher, batch } from "../base/batch.ts";
+import type { Proof } from "../mailbox/receipt-rules.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import { readStates } from "../store/segment-reads.ts";
 import type { Basics } from "./basics.ts";
@@ -8,6 +9,8 @@ export interface Watcher {
   changed(segment: Segment | undefined): void;
   /** Whether a missed change would hold something up, and so is worth a rescan. */
   isWaiting(): boolean;
+  /** An ack of these messages has arrived here, and is about to be stored. */
+  acking?(proof: Proof, indexes: readonly number[]): void;
 }
 
 /** Tells streams and requesters when the segments that they care about change. */
@@ -35,6 +38,10 @@ export class SegmentWatch {
 
   changed(segment: Segment): void {
     for (const watcher of this.#watchers.get(segment.id) ?? []) watcher.changed(segment);
+  }
+
+  acking(segmentId: string, proof: Proof, indexes: readonly number[]): void {
+    for (const watcher of this.#watchers.get(segmentId) ?? []) watcher.acking?.(proof, indexes);
   }
 
   async reread(segmentId: string): Promise<void> {

@@ -5,9 +5,9 @@ import { findMailbox } from "../directory/mailbox-lookup.ts";
 import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { parseReceipt, type Receipt } from "../mailbox/ids.ts";
 import { checkBatchSize } from "../mailbox/limits.ts";
-import type { Proof } from "../mailbox/receipt-rules.ts";
+import { ack, type Proof } from "../mailbox/receipt-rules.ts";
 import { messageNotFound, type Step, type Stepped } from "../mailbox/segment.ts";
-import type { Writing } from "./segment-editor.ts";
+import type { Engine } from "./parts.ts";
 
 /** A receipt and those that follow it, with the position of its result. */
 interface Span {
@@ -21,7 +21,7 @@ interface Span {
  * for so many consecutive messages. Gives one result per message.
  */
 export async function settle(
-  { directory, editor }: Writing,
+  { directory, editor, watch }: Engine,
   { identity, account }: Caller,
   receipts: readonly string[],
   stepFor: (proof: Proof, mailbox: AnyMailbox) => Step,
@@ -51,6 +51,7 @@ export async function settle(
           positions.push(position + offset);
         }
       }
+      if (stepFor === ack) watch.acking(segmentId, proof, indexes);
       const outcomes = await findMailbox(directory, account.id, mailboxId)
         .then((mailbox) => (mailbox ? editor.step(mailbox, segmentId, indexes, stepFor(proof, mailbox)) : []))
         .catch((error: unknown) => indexes.map(() => asError(error)));

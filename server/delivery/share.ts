@@ -1,4 +1,4 @@
-import { type Amount, byPlace, type Choice } from "../mailbox/lease-rules.ts";
+import { byPlace, type Choice } from "../mailbox/lease-rules.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import type { Reader, Reservation } from "./reader.ts";
@@ -11,6 +11,8 @@ export interface Candidate {
 /** A part of one segment that is set aside for one reader, until its write is over. */
 export interface Share extends Candidate, Reservation {
   readonly reader: Reader;
+  /** The indexes among which its messages lie, unless the segment has changed. */
+  readonly span: { from: number; to: number };
 }
 
 /**
@@ -32,27 +34,30 @@ export function allot(
   const undealt = new Set(runs.flatMap(({ candidate }) => (turns && candidate.segment.group ? candidate : [])));
   const turnsLeft = new Map<Candidate, number>();
   const shares: Share[] = [];
-  const amounts = new Map<Candidate, Amount>();
+  const ofReader = new Map<Candidate, Share>();
   let reader: Reader | undefined;
   for (const { candidate, run } of runs) {
     for (let index = run.from; index < run.to; index++) {
       const left = turnsLeft.get(candidate);
-      if (left !== undefined && (left === 0 || !reader?.hasRoom || !amounts.has(candidate))) break;
+      if (left !== undefined && (left === 0 || !reader?.hasRoom || !ofReader.has(candidate))) break;
       while (!reader?.hasRoom) {
         const next = readers.next();
         if (next.done) return { shares, hasLeftover: true };
         reader = next.value;
-        amounts.clear();
+        ofReader.clear();
       }
       if (left !== undefined) turnsLeft.set(candidate, left - 1);
       else if (undealt.delete(candidate)) turnsLeft.set(candidate, reader.turnSize(undealt.size + 1) - 1);
-      let amount = amounts.get(candidate);
-      if (!amount) {
-        amount = { messages: 0, bytes: 0 };
-        amounts.set(candidate, amount);
-        shares.push({ ...candidate, reader, amount });
+      let share = ofReader.get(candidate);
+      if (!share) {
+        const { mailbox, segment } = candidate;
+        share = { mailbox, segment, reader, amount: { messages: 0, bytes: 0 }, span: { from: index, to: index } };
+        ofReader.set(candidate, share);
+        shares.push(share);
       }
-      reader.reserve(amount, candidate.segment.sizes[index] ?? 0);
+      share.span.from = Math.min(share.span.from, index);
+      share.span.to = Math.max(share.span.to, index + 1);
+      reader.reserve(share.amount, candidate.segment.sizes[index] ?? 0);
     }
   }
   return { shares, hasLeftover: false };

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { type Batcher, batch } from "../base/batch.ts";
 import { type Clock, second } from "../base/clock.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { Probed } from "../store/bulk-write.ts";
 import type { Change, StreamOpened, Subject } from "../store/change-documents.ts";
 import { lastChangeNumber, readChangesAfter } from "../store/change-log.ts";
 import type { Database } from "../store/database.ts";
@@ -62,6 +63,15 @@ export class DirectoryCache {
   /** Resolves once the cache has every change that was confirmed before this call. */
   catchUp(): Promise<void> {
     return this.#reads.add({});
+  }
+
+  /** As `catchUp`, for a write that itself looks whether the log has a next entry. */
+  async catchUpBy<Result extends Probed>(write: (nextChange: number) => Promise<Result>): Promise<Result> {
+    // After a long silence that entry may be gone again, since the log is cut short.
+    const wasCurrent = this.isCurrent;
+    const result = await write((this.#changeNumber ?? 0) + 1);
+    if (result.hasNextChange || !wasCurrent) await this.catchUp();
+    return result;
   }
 
   async authenticate(keyHash: string): Promise<Caller> {

@@ -4,7 +4,7 @@ import { type LeaseTerms, lease, lifetimeFrom, type Moment, type Run } from "./r
 import type { CopyOf, Segment } from "./segment.ts";
 
 /** Beyond these, updates of a segment's document get slow. A larger message is a segment of one. */
-const maxSegmentMessages = 256;
+export const maxSegmentMessages = 256;
 const maxSegmentBytes = 256 * 1024;
 
 /** A message that has passed its checks and is not stored yet. */

@@ -1,8 +1,10 @@
 import type { Timestamp } from "mongodb";
+import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { type Database, queryLimit } from "./database.ts";
 import type { Versioned } from "./segment-document.ts";
 import { fromDocument, type SegmentDocument, type StateDocument, stateFields } from "./segment-document.ts";
+import { byIds } from "./segment-reads.ts";
 
 /** By group key: its head, or else the first of its open segments. */
 export function findFirsts(database: Database, keys: readonly string[]): Promise<Map<string, Versioned[]>> {
@@ -61,6 +63,12 @@ export function findFlagged({ segments }: Database, limit: number): Promise<Flag
 /** A flag that was raised again meanwhile has another value, and stays. */
 export async function clearFlags({ segments }: Database, flagged: readonly Flagged[]): Promise<void> {
   if (flagged.length === 0) return;
-  const filter = { flag: { $in: flagged.map(({ flag }) => flag) } };
-  await segments.updateMany(filter, { $unset: { flag: true } }, { hint: "flag", ...queryLimit });
+  const clearings = [...groupBy(flagged, ({ flag }) => flag)].map(([flag, alike]) => ({
+    updateMany: {
+      filter: { ...byIds(alike.map(({ _id }) => _id)), flag },
+      update: { $unset: { flag: true } } as const,
+      hint: "_id_",
+    },
+  }));
+  await segments.bulkWrite(clearings, { ordered: false, ...queryLimit });
 }

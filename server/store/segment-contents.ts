@@ -1,5 +1,7 @@
 import { groupBy } from "../base/group-by.ts";
 import type { Content } from "../mailbox/message.ts";
+import { maxSegmentMessages } from "../mailbox/new-segment.ts";
+import type { Segment } from "../mailbox/segment.ts";
 import type { Database } from "./database.ts";
 import type { SegmentDocument, StoredEnvelope } from "./segment-document.ts";
 import { byIds, uncommitted } from "./segment-reads.ts";
@@ -9,18 +11,21 @@ export interface Slice {
   readonly segmentId: string;
   readonly from: number;
   readonly to: number;
+  readonly isWhole: boolean;
 }
 
 /** The shortest slices that include these messages. */
-export function slicesCovering(messages: readonly { segment: { id: string }; index: number }[]): Slice[] {
+export function slicesCovering(messages: readonly { segment: Segment; index: number }[]): Slice[] {
   return [...groupBy(messages, ({ segment }) => segment.id)].map(([segmentId, group]) => {
     const indexes = group.map(({ index }) => index);
-    return { segmentId, from: Math.min(...indexes), to: Math.max(...indexes) + 1 };
+    const [from, to] = [Math.min(...indexes), Math.max(...indexes) + 1];
+    return { segmentId, from, to, isWhole: to - from === group[0].segment.sizes.length };
   });
 }
 
 export interface SliceContents {
   readonly envelopes: readonly StoredEnvelope[];
+  covers(index: number): boolean;
   /** Undefined once the message's content has been dropped. */
   contentAt(index: number): Content | undefined;
 }
@@ -33,9 +38,11 @@ export async function readContents(
 ): Promise<Map<string, SliceContents>> {
   if (slices.length === 0) return new Map();
   const ids = slices.map(({ segmentId }) => segmentId);
-  const pick = (values: number[]) => ({ $arrayElemAt: [values, { $indexOfArray: [ids, "$_id"] }] });
-  const from = pick(slices.map((slice) => slice.from));
-  const count = pick(slices.map((slice) => slice.to - slice.from));
+  const parts = slices.filter(({ isWhole }) => !isWhole);
+  // A segment that is not among the parts has the index -1, which picks the last value.
+  const position = { $indexOfArray: [parts.map(({ segmentId }) => segmentId), "$_id"] };
+  const from = { $arrayElemAt: [[...parts.map((part) => part.from), 0], position] };
+  const count = { $arrayElemAt: [[...parts.map((part) => part.to - part.from), maxSegmentMessages], position] };
   const projection = {
     envelopes: 1,
     copyOf: 1,
@@ -58,7 +65,7 @@ export async function readContents(
         const content = shared.get(copyOf.publicationId);
         return content && { headers: content.headers, body: withBodies ? content.body : null };
       };
-      return [_id, { envelopes, contentAt }];
+      return [_id, { envelopes, covers: (index) => index >= from && index < from + headers.length, contentAt }];
     }),
   );
 }

@@ -27,7 +27,7 @@ export interface SegmentDocument extends Summary {
   account: string;
   site: string;
   mailbox: string;
-  /** Random, so that a write that was rolled back cannot be confused with its successor. */
+  /** Random, so that a write that was rolled back cannot be confused with its successor. A write's segments share it. */
   version: string;
   postedAt: number;
   sizes: readonly number[];
@@ -138,10 +138,21 @@ export function toUpdate(before: Segment, { segment: after, version }: Versioned
   const unchanged = new Set(before.runs);
   for (const run of after.runs) {
     if (unchanged.has(run)) continue;
-    $set[`runs.${run.from}`] = run;
+    Object.assign($set, changesOf(run, runAt(before, run.from)));
     if (keepsContent && !run.hasContent && runAt(before, run.from)?.hasContent) {
       for (const index of indexesOf(run)) $set[`headers.${index}`] = $set[`bodies.${index}`] = null;
     }
   }
   return { $set, $unset };
+}
+
+/** Field by field where it can, which leaves out the lease, so that the acks of many segments look the same. */
+function changesOf(run: Run, before: Run | undefined): Record<string, unknown> {
+  const path = `runs.${run.from}`;
+  if (before?.from !== run.from) return { [path]: run };
+  const changes: Record<string, unknown> = {};
+  for (const field of Object.keys(run) as (keyof Run)[]) {
+    if (run[field] !== before[field]) changes[`${path}.${field}`] = run[field];
+  }
+  return changes;
 }

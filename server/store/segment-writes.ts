@@ -1,16 +1,30 @@
-import { MongoClientBulkWriteError } from "mongodb";
+import type { UpdateFilter } from "mongodb";
+import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
-import { type Database, queryLimit } from "./database.ts";
-import { duplicateKeyCode } from "./database-errors.ts";
-import { insertUnlessKnown } from "./insert-unless-known.ts";
+import { hasEnded } from "../mailbox/run.ts";
+import { bulkWrite, type Operation, type Probed } from "./bulk-write.ts";
+import type { Database } from "./database.ts";
 import { type SegmentDocument, toUpdate, type Versioned } from "./segment-document.ts";
+import { byIds, readStates } from "./segment-reads.ts";
 
 /**
- * Returns the positions of the documents that a known key kept out. Throws if the outcome is unknown.
+ * Gives the positions of the documents that a known key kept out. Throws if the outcome is unknown.
  * With a group among them the first collision keeps out all behind it, so that none overtakes another.
  */
-export function insertSegments({ segments }: Database, documents: SegmentDocument[]): Promise<Set<number>> {
-  return insertUnlessKnown(segments, documents, { ordered: documents.some(({ group }) => group) });
+export async function insertSegments(
+  database: Database,
+  documents: readonly SegmentDocument[],
+  nextChange: number,
+): Promise<Probed & { leftOut: Set<number> }> {
+  const { namespace } = database.segments;
+  const ordered = documents.some(({ group }) => group);
+  const inserts = documents.map((document): Operation => ({ name: "insertOne", namespace, document }));
+  const { collisions, hasNextChange } = await bulkWrite(database, inserts, nextChange, {
+    ordered,
+    verboseResults: false,
+  });
+  const leftOut = ordered ? [...documents.keys()].slice(collisions[0] ?? Infinity) : collisions;
+  return { leftOut: new Set(leftOut), hasNextChange };
 }
 
 export interface Swap {
@@ -18,36 +32,74 @@ export interface Swap {
   readonly after: Versioned;
 }
 
-/**
- * Compare-and-set on each segment's version; says which swaps matched. A swap that changes nothing is
- * still sent: its match proves that the state behind an answer is current and majority-committed.
- */
-export async function swapSegments({ client, segments }: Database, swaps: readonly Swap[]): Promise<boolean[]> {
-  if (swaps.length === 0) return [];
-  const written = client.bulkWrite<Record<string, SegmentDocument>>(
-    swaps.map(({ before, after }) => ({
-      name: "updateOne",
-      namespace: segments.namespace,
-      filter: { _id: before.segment.id, mailbox: mailboxIdOf(before.segment.id), version: before.version },
-      update: after === before ? { $set: { version: before.version } } : toUpdate(before.segment, after),
-      hint: "_id_",
-    })),
-    { ordered: false, verboseResults: true, ...queryLimit },
-  );
-  const result = await written.catch((error: unknown) => {
-    if (isSecondHead(error)) return error.partialResult;
-    throw error;
-  });
-  return swaps.map((_, position) => result?.updateResults?.get(position)?.matchedCount === 1);
+interface Update extends Swap {
+  readonly update: UpdateFilter<SegmentDocument>;
 }
 
-/** The only unique index that an update can meet is the one on heads. */
-function isSecondHead(error: unknown): error is MongoClientBulkWriteError {
-  return (
-    error instanceof MongoClientBulkWriteError &&
-    !error.cause &&
-    error.writeConcernErrors.length === 0 &&
-    error.writeErrors.size > 0 &&
-    [...error.writeErrors.values()].every(({ code }) => code === duplicateKeyCode)
+/** MongoDB plans each operation by itself, which is two thirds of a small update's cost. */
+type Alike = readonly [Update, ...Update[]];
+
+/**
+ * Compare-and-set on each segment's version; gives the swaps that matched. A swap that changes nothing is
+ * still sent: its match proves that the state behind an answer is current and majority-committed. The only
+ * unique index that an update can meet is the one on heads, and a second head is a swap that did not match.
+ */
+export async function swapSegments(
+  database: Database,
+  swaps: readonly Swap[],
+  nextChange: number,
+): Promise<Probed & { matchedIds: Set<string> }> {
+  const updates = swaps.map(({ before, after }): Update => {
+    const update = after === before ? { $set: { version: before.version } } : toUpdate(before.segment, after);
+    return { before, after, update };
+  });
+  const groups = groupAlike(updates);
+  const operations = groups.map((alike) => toOperation(database, alike));
+  const written = await bulkWrite(database, operations, nextChange, { ordered: false, verboseResults: true });
+  const matched: Update[] = [];
+  const unsure: Update[] = [];
+  groups.forEach((alike, position) => {
+    const count = written.matchedAt(position);
+    if (count > 0) (count === alike.length ? matched : unsure).push(...alike);
+  });
+  matched.push(...(await findStored(database, unsure)));
+  return { matchedIds: new Set(matched.map(idOf)), hasNextChange: written.hasNextChange };
+}
+
+/** Fewer go one by one, since the driver does not retry a write with an `updateMany` in it. */
+const minAlike = 8;
+
+/**
+ * Only segments that end share an operation. It tells how many matched but not which, and those are
+ * the ones that nobody changes again before `findStored` has looked.
+ */
+function groupAlike(updates: readonly Update[]): Alike[] {
+  const keyOf = (each: Update): unknown => {
+    const { before, after, update } = each;
+    const mayShare = updates.length >= minAlike && !after.segment.request && after.segment.runs.every(hasEnded);
+    return mayShare ? before.version + JSON.stringify(update) : each;
+  };
+  return [...groupBy(updates, keyOf).values()].flatMap((alike): Alike[] =>
+    alike.length >= minAlike ? [alike] : alike.map((each) => [each]),
   );
+}
+
+function toOperation({ segments: { namespace } }: Database, alike: Alike): Operation {
+  const [{ before, update }] = alike;
+  const { segment, version } = before;
+  const common = { namespace, update, hint: "_id_" };
+  return alike.length > 1
+    ? { name: "updateMany", filter: { ...byIds(alike.map(idOf)), version }, ...common }
+    : { name: "updateOne", filter: { _id: segment.id, mailbox: mailboxIdOf(segment.id), version }, ...common };
+}
+
+async function findStored(database: Database, updates: readonly Update[]): Promise<Update[]> {
+  if (updates.length === 0) return [];
+  const states = await readStates(database, updates.map(idOf), "committed");
+  const versions = new Map(states.map(({ segment, version }) => [segment.id, version]));
+  return updates.filter((each) => versions.get(idOf(each)) === each.after.version);
+}
+
+function idOf({ before }: Swap): string {
+  return before.segment.id;
 }

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
-import { Argument, Command } from "commander";
+import { Argument, Command, InvalidArgumentError } from "commander";
 import { scratchFolder } from "../support/cli.ts";
 import { calls } from "./calls.ts";
 import { claims } from "./claims.ts";
@@ -10,11 +10,13 @@ import { device, slowLink } from "./device.ts";
 import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
 import { modes } from "./modes.ts";
-import { startRabbitmq } from "./rabbitmq.ts";
-import { versus } from "./versus.ts";
+import { withStops } from "./stops.ts";
+import { printReport } from "./targets/report.ts";
+import { runWorkloads } from "./targets/run.ts";
+import { workloadNames } from "./targets/workloads.ts";
 
+/** Tables of figures that have no target. */
 const suites = {
-  versus: async (messagebox) => versus(messagebox, await startRabbitmq(join(folder, "rabbitmq"), onStop), 5),
   calls,
   modes,
   cli,
@@ -23,22 +25,56 @@ const suites = {
   fleet: (messagebox) => fleet(messagebox, 10_000),
   claims: (messagebox) => claims(messagebox, 1_000_000),
 };
-const suite = new Argument("[suites...]").choices(Object.keys(suites)).default(["versus"]);
-const [chosen] = new Command("npm run bench --").addArgument(suite).parse().processedArgs;
 
-const folder = await scratchFolder();
-const stops = [() => rm(folder, { recursive: true, force: true })];
-const onStop = (stop) => stops.unshift(stop);
-try {
-  console.log(
+function numberThat(isValid, rule) {
+  return (text) => {
+    if (!isValid(Number(text))) throw new InvalidArgumentError(rule);
+    return Number(text);
+  };
+}
+
+const command = new Command("npm run bench --")
+  .addArgument(
+    new Argument("[names...]", "workloads and suites")
+      .choices([...workloadNames, ...Object.keys(suites)])
+      .default(workloadNames, "every workload"),
+  )
+  .option(
+    "--rounds <count>",
+    "counted rounds of each workload (default: 3, and 2 of the backlog)",
+    numberThat((count) => Number.isInteger(count) && count > 0, "It is a whole number above 0."),
+  )
+  .option(
+    "--scale <fraction>",
+    "of each workload's messages and devices, for quick runs",
+    numberThat((fraction) => fraction > 0 && fraction <= 1, "It is above 0, and at most 1."),
+    1,
+  )
+  .option("--no-peers", "leave out RabbitMQ and NATS")
+  .option("--json", "print the workloads as JSON, and all else to stderr")
+  .parse();
+const [names] = command.processedArgs;
+const options = command.opts();
+const text = options.json ? new console.Console(process.stderr) : console;
+
+await withStops(async (onStop) => {
+  const folder = await scratchFolder();
+  onStop(() => rm(folder, { recursive: true, force: true }));
+  text.log(
     `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
   );
-  const messagebox = await startMessagebox(join(folder, "messagebox"), onStop);
-  for (const name of chosen) {
+
+  const { scale } = options;
+  const { verdicts, notes } = await runWorkloads(names, { ...options, folder });
+  if (scale !== 1) notes.push(`Scale ${scale}: the counts are this fraction of those that the targets are set for.`);
+  if (verdicts.length > 0) printReport(text, verdicts, notes);
+  if (options.json) console.log(JSON.stringify({ workloads: verdicts.map((verdict) => ({ ...verdict, scale })) }));
+
+  let messagebox;
+  for (const name of names.filter((each) => each in suites)) {
+    messagebox ??= await startMessagebox(join(folder, "messagebox"), onStop);
     const { title, rows } = await suites[name](messagebox);
-    console.log(`\n${title}`);
-    console.table(rows);
+    text.log(`\n${title}`);
+    text.table(rows);
   }
-} finally {
-  for (const stop of stops) await stop();
-}
+});

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { metered } from "./processes.ts";
 
 export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
@@ -35,30 +36,74 @@ export function payload(number, size) {
   return body;
 }
 
-const maxRunMs = 180_000;
+export function numberOf(body) {
+  return ((body[0] << 24) | (body[1] << 16) | (body[2] << 8) | body[3]) >>> 0;
+}
 
-/** Messages a second, from the first post to the last ack. Fails unless every message arrives. */
-export async function throughput(queue, { count, size, window }) {
+const maxRunMs = 300_000;
+
+/** Fails if `work` hangs. `describe` says what is missing by then. */
+export async function bounded(work, describe) {
+  let timer;
+  const gaveUp = new Promise((_, reject) => {
+    timer = setTimeout(() => reject(new Error(describe())), maxRunMs);
+  });
+  return Promise.race([work, gaveUp]).finally(() => clearTimeout(timer));
+}
+
+/**
+ * Sends `count` messages through a queue and closes it. The clock runs from the first post, or for a backlog from
+ * the start of reading, until the last ack is confirmed. Fails unless every message arrives.
+ *
+ * A queue has `post(body)`, `consume(onAcked, onArrived)`, `close()` and `pids`. If `onAcked` is called before an ack
+ * is confirmed, it also has `confirmAcks()`.
+ */
+export async function flow(queue, { count, size, window, isBacklog = false, onArrived }) {
   const seen = new Uint8Array(count);
   let missing = count;
   let onDone;
-  let timer;
-  const allAcked = new Promise((resolve, reject) => {
+  const allAcked = new Promise((resolve) => {
     onDone = resolve;
-    timer = setTimeout(() => reject(new Error(`${missing} of ${count} messages never arrived`)), maxRunMs);
   });
-  await queue.consume((body) => {
-    const number = new DataView(body.buffer, body.byteOffset).getUint32(0);
-    if (body.length !== size || seen[number]) return;
+  const onAcked = (body) => {
+    const number = numberOf(body);
+    if (body.length !== size || seen[number] !== 0) return;
     seen[number] = 1;
     if (--missing === 0) onDone();
-  });
-  const startedAt = performance.now();
+  };
+  const post = () => inParallel(count, window, (number) => queue.post(payload(number, size)));
+  const consume = () => queue.consume(onAcked, onArrived);
+  const [prepare, start] = isBacklog ? [post, consume] : [consume, post];
   try {
-    await Promise.all([allAcked, inParallel(count, window, (number) => queue.post(payload(number, size)))]);
-    return count / ((performance.now() - startedAt) / 1000);
+    await prepare();
+    return await metered(queue.pids, count, async () => {
+      await bounded(Promise.all([allAcked, start()]), () => `${missing} of ${count} messages never arrived`);
+      await queue.confirmAcks?.();
+    });
   } finally {
-    clearTimeout(timer);
     await queue.close();
   }
+}
+
+/** Messages a second. */
+export async function throughput(queue, options) {
+  return (await flow(queue, options)).rate;
+}
+
+/** Runs `sample`, which resolves with a time, `count` times in a row. */
+export async function latencies(pids, count, sample) {
+  const times = [];
+  const { cpu } = await metered(pids, count, () =>
+    bounded(
+      inParallel(count, 1, async (number) => times.push(await sample(number))),
+      () => `call ${times.length + 1} of ${count} never ended`,
+    ),
+  );
+  times.sort((a, b) => a - b);
+  return { p50: median(times), p99: times[Math.ceil(0.99 * count) - 1], cpu };
+}
+
+/** The same for `work` that is timed from start to end. */
+export function durations(pids, count, work) {
+  return latencies(pids, count, (number) => timeOf(1, () => work(number)));
 }

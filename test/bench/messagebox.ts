@@ -2,6 +2,9 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connect, Direction } from "@messagebox/sdk";
 import { anyPorts, runCli } from "../support/cli.ts";
+import { mailboxNames } from "./mailbox-names.ts";
+import { inParallel, numberOf } from "./measure.ts";
+import { memoryOf, pidIn } from "./processes.ts";
 
 /** `messagebox dev` on its default settings, used through the built SDK. */
 export async function startMessagebox(folder, onStop) {
@@ -9,6 +12,7 @@ export async function startMessagebox(folder, onStop) {
   onStop(server.stop);
   const urls = await server.serving();
   const keys = JSON.parse(await readFile(join(folder, "credentials.json"), "utf8"));
+  const pids = { server: server.pid, mongod: pidIn(join(folder, "mongodb/mongod.pid")) };
 
   function client(role, protocol = "grpc") {
     const box = connect({ url: protocol === "grpc" ? urls.grpcUrl : urls.httpUrl, key: keys[role], protocol });
@@ -21,28 +25,40 @@ export async function startMessagebox(folder, onStop) {
     await admin.admin.createTopic({ topic: { name, direction, settings } });
   }
 
-  async function open(topic, window, protocol = "grpc", { settings, optionsOf } = {}) {
-    await createTopic(topic, undefined, settings);
+  const kept = new Set();
+
+  /** A queue as `flow` takes it. Its topics are deleted with it, unless `isKept` leaves them for the next round. */
+  async function open(name, window, protocol = "grpc", { settings, optionsOf, mailboxes = 1, isKept } = {}) {
+    const topics = mailboxNames(name, mailboxes);
+    const eachTopic = (work) => inParallel(mailboxes, 8, (index) => work(topics[index]));
+    if (!kept.has(name)) await eachTopic((topic) => createTopic(topic, undefined, settings));
+    if (isKept) kept.add(name);
     const [device, backend] = [client("device", protocol), client("backend", protocol)];
     return {
-      post: (body) => device.post(topic, body, optionsOf?.(body.readUInt32BE(0))),
-      consume(onAcked) {
-        // Not awaited, or each message of an ordered group would wait for the ack of the one before.
-        const handler = (delivery) => void delivery.ack().then(() => onAcked(delivery.bytes()));
-        return backend.subscribe(topic, handler, { concurrency: window, maxUnacked: window }).ready;
+      pids,
+      post(body) {
+        const number = numberOf(body);
+        return device.post(topics[number % mailboxes], body, optionsOf?.(number));
+      },
+      consume(onAcked, onArrived) {
+        const handle = async (delivery) => {
+          const body = delivery.bytes();
+          onArrived?.(body);
+          await delivery.ack();
+          onAcked(body);
+        };
+        // Or each message of an ordered group would wait for the ack of the one before.
+        const handler = settings?.ordering ? (delivery) => void handle(delivery) : handle;
+        return backend.subscribe(topics, handler, { concurrency: window, maxUnacked: window }).ready;
       },
       async close() {
         await Promise.all([device.close(), backend.close()]);
-        await admin.admin.deleteTopic({ name: topic });
+        if (!isKept) await eachTopic((topic) => admin.admin.deleteTopic({ name: topic }));
       },
     };
   }
 
-  /** In MiB, from Linux's account of the process. */
-  async function memory(field) {
-    const status = await readFile(`/proc/${server.pid}/status`, "utf8");
-    return Math.round(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1] / 1024);
-  }
+  const memory = async (field) => memoryOf(server.pid, field);
 
-  return { name: "Messagebox", memory, open, urls, keys, folder, admin, client, createTopic };
+  return { name: "Messagebox", memory, open, pids, urls, keys, folder, admin, client, createTopic };
 }

@@ -5,6 +5,11 @@ import amqp from "amqplib";
 import getPort from "get-port";
 import { installFromCondaForge } from "../../server/cli/conda.ts";
 import { spawnGuarded } from "../../server/cli/local-mongodb/guard.ts";
+import { eventually } from "../support/mongod.ts";
+import { ackingTogether } from "./acking-together.ts";
+import { mailboxNames } from "./mailbox-names.ts";
+import { numberOf } from "./measure.ts";
+import { pidIn } from "./processes.ts";
 
 /** A one-node RabbitMQ on loopback, with quorum queues, publisher confirms and manual acks. */
 export async function startRabbitmq(folder, onStop) {
@@ -30,6 +35,7 @@ export async function startRabbitmq(folder, onStop) {
     RABBITMQ_CONFIG_FILE: join(folder, "rabbitmq.conf"),
     RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, "plugins"),
     RABBITMQ_MNESIA_BASE: join(folder, "data"),
+    RABBITMQ_PID_FILE: join(folder, "pid"),
     RABBITMQ_LOG_BASE: join(folder, "log"),
   };
   // Erlang would start its own name server, as a daemon that outlives the benchmark.
@@ -43,40 +49,61 @@ export async function startRabbitmq(folder, onStop) {
     if (probe) {
       const { version } = probe.connection.serverProperties;
       await probe.close();
-      return { name: `RabbitMQ ${version} quorum queue`, open: (queue, window) => openQueue(url, queue, window) };
+      const pids = { broker: pidIn(env.RABBITMQ_PID_FILE) };
+      return {
+        note:
+          `RabbitMQ ${version}: quorum queues, persistent messages, publisher confirms, and one ack for all that arrive ` +
+          "together. AMQP confirms no ack, so a round ends with one round trip through a queue, and all queues are " +
+          "then checked to be empty. With many queues, each has the whole window as its prefetch.",
+        open: async (name, window, mailboxes) => ({
+          pids,
+          ...(await openQueues(url, mailboxNames(name, mailboxes), window)),
+        }),
+      };
     }
     if (tries === 240) throw new Error(`RabbitMQ did not start:\n${broker.output()}`);
     await setTimeout(250);
   }
 }
 
-async function openQueue(url, queue, window) {
+async function openQueues(url, queues, window) {
   // A connection each, as its documentation advises, so that flow control of one spares the other.
   const connections = [await amqp.connect(url, { noDelay: true }), await amqp.connect(url, { noDelay: true })];
   const publisher = await connections[0].createConfirmChannel();
   const consumer = await connections[1].createChannel();
-  await publisher.assertQueue(queue, { durable: true, arguments: { "x-queue-type": "quorum" } });
+  for (const queue of queues) {
+    await publisher.assertQueue(queue, { durable: true, arguments: { "x-queue-type": "quorum" } });
+  }
   await consumer.prefetch(window);
   return {
     post: (body) =>
       new Promise((resolve, reject) => {
+        const queue = queues[numberOf(body) % queues.length];
         publisher.sendToQueue(queue, body, { persistent: true }, (error) => (error ? reject(error) : resolve()));
       }),
-    async consume(onAcked) {
-      // One ack for all that arrived together, which is the fastest way. AMQP never confirms an ack.
-      let arrived = [];
-      const ackArrived = () => {
+    async consume(onAcked, onArrived) {
+      const take = ackingTogether((arrived) => {
         consumer.ack(arrived.at(-1), true);
         for (const { content } of arrived) onAcked(content);
-        arrived = [];
-      };
-      await consumer.consume(queue, (message) => {
-        if (arrived.push(message) === 1) setImmediate(ackArrived);
       });
+      const onMessage = (message) => {
+        onArrived?.(message.content);
+        take(message);
+      };
+      for (const queue of queues) await consumer.consume(queue, onMessage, { consumerTag: queue });
     },
+    // A cancellation goes through the queue's log, behind the acks.
+    confirmAcks: () => consumer.cancel(queues[0]),
     async close() {
+      // What is unacked goes back into its queue when the consumer leaves, and is then counted.
       await connections[1].close();
-      await publisher.deleteQueue(queue);
+      for (const queue of queues) {
+        const { messageCount } = await eventually(`the consumer of ${queue} to leave`, async () => {
+          const state = await publisher.checkQueue(queue);
+          return state.consumerCount === 0 && state;
+        });
+        if (messageCount > 0) throw new Error(`RabbitMQ still has ${messageCount} messages in ${queue}`);
+      }
       await connections[0].close();
     },
   };

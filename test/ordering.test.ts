@@ -210,10 +210,10 @@ test("when a post fails for a passing reason, so do its group's later ones, and 
 
 test("a write that fails takes its group's later messages with it, and leaves other groups alone", async ({ box }) => {
   await box.addTopic("picks", "TO_BACKEND", byGroup);
-  const { segments } = box.database;
-  const insertMany = segments.insertMany;
-  segments.insertMany = () => {
-    segments.insertMany = insertMany;
+  const { client, segments } = box.database;
+  const bulkWrite = client.bulkWrite;
+  client.bulkWrite = () => {
+    client.bulkWrite = bulkWrite;
     return segments.find({ $unknownOperator: 1 }).toArray();
   };
   // More than one write holds, so that the call's end is written after its start has failed.

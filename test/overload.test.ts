@@ -105,12 +105,12 @@ test.for(["endpoint", "account"])(
     const quiet = whose === "endpoint" ? box.admin : other;
     await quiet.post("picks", "");
 
-    const { segments } = box.database;
-    const [insertMany, gate, written] = [segments.insertMany.bind(segments), deferred(), []];
-    segments.insertMany = (documents, options) =>
+    const { client } = box.database;
+    const [bulkWrite, gate, written] = [client.bulkWrite.bind(client), deferred(), []];
+    client.bulkWrite = (operations, options) =>
       gate.then(() => {
-        written.push(...documents.flatMap(({ sizes }) => sizes));
-        return insertMany(documents, options);
+        written.push(...operations.flatMap(({ document }) => document?.sizes ?? []));
+        return bulkWrite(operations, options);
       });
     const message = { topic: "picks", body: { case: "data", value: new Uint8Array(1 << 20) } };
     const clients = keys.map((key) => box.generatedClient(key));

@@ -96,8 +96,8 @@ export class Dispatcher {
     }
   }
 
-  offer(mailbox: Mailbox, segment: Segment): Share[] {
-    return this.#lines.get(mailbox.id)?.offer(segment) ?? [];
+  offer(mailbox: Mailbox, segments: readonly Segment[]): Share[] {
+    return this.#lines.get(mailbox.id)?.offer(segments) ?? [];
   }
 
   committed(mailbox: Mailbox, segment: Segment): void {

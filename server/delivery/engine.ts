@@ -29,7 +29,7 @@ export function createEngine(database: Database, clock: Clock, log: Log): Engine
   const editor = new SegmentEditor(basics, { onCommit, tend: (mailbox, group) => groups.tend(mailbox, group) });
   const writing = { ...basics, editor, contents: contentReads(database) };
   const dispatcher = new Dispatcher(writing);
-  const groups: GroupKeeper = new GroupKeeper(writing);
+  const groups: GroupKeeper = new GroupKeeper(writing, dispatcher);
   const engine: Engine = {
     ...writing,
     availability: new Availability(database.client, log),

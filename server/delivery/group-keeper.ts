@@ -1,22 +1,26 @@
 import { type Batcher, batch } from "../base/batch.ts";
+import { groupBy } from "../base/group-by.ts";
 import { coalesce } from "../mailbox/coalescing-rules.ts";
 import type { Group } from "../mailbox/group.ts";
 import { promote } from "../mailbox/order-rules.ts";
-import type { Moment } from "../mailbox/run.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import { advance } from "../mailbox/time-rules.ts";
 import { findFirsts, findLasts } from "../store/group-queries.ts";
 import { newVersion, type Versioned } from "../store/segment-document.ts";
-import type { MailboxSwap, Writing } from "./segment-editor.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import type { Writing } from "./segment-editor.ts";
+import { deliver, takeAhead } from "./take-shares.ts";
 
 interface Untended {
   readonly mailbox: Mailbox;
   readonly group: Group;
 }
 
-interface GroupSwap extends MailboxSwap {
-  readonly key: string;
+/** One segment of a group, as it was read and as it is to be. */
+interface Change extends Untended {
+  readonly before: Versioned;
+  segment: Segment;
 }
 
 /** What is left after these stays flagged, for the sweep. */
@@ -30,10 +34,12 @@ const lastsPerRound = 100;
  */
 export class GroupKeeper {
   readonly #parts: Writing;
+  readonly #dispatcher: Dispatcher;
   readonly #untended: Batcher<Untended, boolean> = batch({ maxItems: 1000, run: (groups) => this.#tendAll(groups) });
 
-  constructor(parts: Writing) {
+  constructor(parts: Writing, dispatcher: Dispatcher) {
     this.#parts = parts;
+    this.#dispatcher = dispatcher;
   }
 
   /** Says whether nothing is left to do. It never fails, since the caller's own write has succeeded. */
@@ -63,56 +69,72 @@ export class GroupKeeper {
   /** Returns the keys of the records that need another round. */
   async #coalesce(records: readonly Untended[]): Promise<Set<string>> {
     const lasts = await findLasts(this.#parts.database, keysOf(records), lastsPerRound);
-    const kept: GroupSwap[] = [];
-    const replaced: GroupSwap[] = [];
+    const now = this.#parts.clock.now();
+    const kept: Change[] = [];
+    const replaced: Change[] = [];
     const longer: string[] = [];
     for (const record of records) {
       const states = lasts.get(record.group.key) ?? [];
-      const moment = this.#momentOf(record);
+      const moment = { now, settings: record.mailbox.settings };
       const merger = coalesce(
         states.map(({ segment }) => advance(segment, moment)),
         moment,
       );
-      kept.push(...this.#swapsOf(record, states, merger.kept));
-      replaced.push(...this.#swapsOf(record, states, merger.replaced));
+      kept.push(...changesOf(record, states, merger.kept));
+      replaced.push(...changesOf(record, states, merger.replaced));
       if (states.length === lastsPerRound && merger.replaced.length > 0) longer.push(record.group.key);
     }
     const lost = await this.#store(kept);
-    const lostLater = await this.#store(replaced.filter(({ key }) => !lost.has(key)));
+    const lostLater = await this.#store(replaced.filter(({ group }) => !lost.has(group.key)));
     return new Set([...lost, ...lostLater, ...longer]);
   }
 
-  /** Returns the keys of the groups that need another round. */
+  /** A new head goes to a waiting reader in the same write. Returns the keys of the groups that need another round. */
   async #promote(groups: readonly Untended[]): Promise<Set<string>> {
     const firsts = await findFirsts(this.#parts.database, keysOf(groups));
-    const swaps = groups.flatMap((each) => {
+    const now = this.#parts.clock.now();
+    const changes = groups.flatMap((each) => {
       const states = (firsts.get(each.group.key) ?? []).filter(({ segment }) => !segment.group?.isHead);
-      const moment = this.#momentOf(each);
+      const moment = { now, settings: each.mailbox.settings };
       const promoted = states.map(({ segment }) => promote(advance(segment, moment), moment));
-      return this.#swapsOf(each, states, promoted);
+      return changesOf(each, states, promoted);
     });
-    const expired = swaps.filter(({ after }) => !after.segment.group?.isHead).map(({ key }) => key);
-    return new Set([...(await this.#store(swaps)), ...expired]);
-  }
+    const expired = keysOf(changes.filter(({ segment }) => !segment.group?.isHead));
 
-  #momentOf({ mailbox }: Untended): Moment {
-    return { now: this.#parts.clock.now(), settings: mailbox.settings };
-  }
-
-  #swapsOf({ mailbox, group }: Untended, states: readonly Versioned[], changed: readonly Segment[]): GroupSwap[] {
-    return states.flatMap((before) => {
-      const segment = changed.find(({ id }) => id === before.segment.id);
-      return segment
-        ? { key: group.key, mailbox, before, after: { segment, version: newVersion(this.#parts.serverId) } }
-        : [];
+    const byId = new Map(changes.map((change) => [change.segment.id, change]));
+    const shares = [...groupBy(changes, ({ mailbox }) => mailbox.id).values()].flatMap((together) =>
+      this.#dispatcher.offer(
+        together[0].mailbox,
+        together.map(({ segment }) => segment),
+      ),
+    );
+    const takes = shares.map((share) => {
+      const change = byId.get(share.segment.id) as Change;
+      const taken = takeAhead(share, change.segment, { now, settings: change.mailbox.settings });
+      change.segment = taken.segment;
+      return { ...taken, key: change.group.key };
     });
+    const storing = this.#store(changes);
+    const committed = storing.then((lost) => takes.map((taken) => (lost.has(taken.key) ? undefined : taken)));
+    await deliver(this.#parts, shares, committed);
+    return new Set([...(await storing), ...expired]);
   }
 
   /** Returns the keys of the groups that lost a race. */
-  async #store(swaps: readonly GroupSwap[]): Promise<Set<string>> {
-    const matched = await this.#parts.editor.swap(swaps);
-    return new Set(swaps.filter((_, position) => !matched[position]).map(({ key }) => key));
+  async #store(changes: readonly Change[]): Promise<Set<string>> {
+    const version = newVersion(this.#parts.serverId);
+    const matched = await this.#parts.editor.swap(
+      changes.map(({ mailbox, before, segment }) => ({ mailbox, before, after: { segment, version } })),
+    );
+    return new Set(keysOf(changes.filter((_, position) => !matched[position])));
   }
+}
+
+function changesOf({ mailbox, group }: Untended, states: readonly Versioned[], changed: readonly Segment[]): Change[] {
+  return states.flatMap((before) => {
+    const segment = changed.find(({ id }) => id === before.segment.id);
+    return segment ? { mailbox, group, before, segment } : [];
+  });
 }
 
 function keysOf(groups: readonly Untended[]): string[] {

@@ -89,10 +89,10 @@ export class Line {
     return this.#claiming;
   }
 
-  /** Shares of a segment that is about to be inserted. None if something older may be ready. */
-  offer(segment: Segment): Share[] {
-    const isClear = !segment.group && this.#hintsAnswered === this.#hints && !this.mailbox.settings.paused;
-    return isClear ? this.#allot([segment]).shares : [];
+  /** Shares of segments that a write is about to make ready. None if something older may be ready. */
+  offer(segments: readonly Segment[]): Share[] {
+    const isClear = this.#hintsAnswered === this.#hints && !this.mailbox.settings.paused;
+    return isClear ? this.#allot(segments).shares : [];
   }
 
   async #claimOnce(): Promise<void> {

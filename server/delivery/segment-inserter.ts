@@ -4,7 +4,6 @@ import { asError, Refusal } from "../base/refusal.ts";
 import { coalesceWithin } from "../mailbox/coalescing-rules.ts";
 import { coalescesAlike } from "../mailbox/group.ts";
 import { newStamp, segmentId, timeOfStamp } from "../mailbox/ids.ts";
-import { readyRuns, take } from "../mailbox/lease-rules.ts";
 import { type Draft, newSegment, packIntoSegments } from "../mailbox/new-segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import {
@@ -22,6 +21,7 @@ import { type Leased, toLeased } from "./leased.ts";
 import { copyIdOf, findEarlier, keyInFlux, type Placement, type Posting, repeatOf } from "./posting.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";
+import { takeAhead } from "./take-shares.ts";
 
 /** A segment on its way into the database. */
 interface Insert {
@@ -189,8 +189,8 @@ export class SegmentInserter {
     let segment = coalesceWithin(newSegment(id, drafts, group, { ...moment, now: timeOfStamp(stamp) }), moment);
     // Hand-off: messages for a waiting reader are stored already leased, and delivered from memory.
     const handOffs = new Map<Share, Leased[]>();
-    for (const share of this.#parts.dispatcher.offer(mailbox, segment)) {
-      const taken = take(readyRuns, share.amount, share.reader.leaseStep(mailbox))(segment, moment);
+    for (const share of this.#parts.dispatcher.offer(mailbox, [segment])) {
+      const taken = takeAhead(share, segment, moment);
       segment = taken.segment;
       handOffs.set(
         share,

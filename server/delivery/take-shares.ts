@@ -1,7 +1,8 @@
 import { type Batcher, batch } from "../base/batch.ts";
 import { asError } from "../base/refusal.ts";
-import { type Choice, take } from "../mailbox/lease-rules.ts";
-import type { Step } from "../mailbox/segment.ts";
+import { type Choice, readyRuns, type Taken, take } from "../mailbox/lease-rules.ts";
+import type { Moment } from "../mailbox/run.ts";
+import type { Segment, Step } from "../mailbox/segment.ts";
 import type { Database } from "../store/database.ts";
 import { readContents, type SliceContents, slicesCovering } from "../store/segment-contents.ts";
 import { envelopeAt } from "../store/segment-document.ts";
@@ -10,6 +11,12 @@ import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";
 
 export type ContentReads = Batcher<readonly Share[], Map<string, SliceContents>>;
+
+/** What a share came to. */
+export interface Take {
+  readonly segment: Segment;
+  readonly result: readonly Taken[];
+}
 
 /** Reads the content of many mailboxes' shares in one query. */
 export function contentReads(database: Database): ContentReads {
@@ -27,18 +34,34 @@ export function contentReads(database: Database): ContentReads {
   });
 }
 
-/**
- * Commits the shares, reads their content and passes it to their readers. Says whether each got as much as
- * was set aside for it.
- */
-export async function takeShares(
+/** Commits the shares and delivers them. */
+export function takeShares(
   parts: Writing,
   shares: readonly Share[],
   choose: Choice,
   stepFor: (share: Share) => Step,
 ): Promise<boolean> {
-  if (shares.length === 0) return true;
-  const leased = await commit(parts, shares, choose, stepFor).catch((error: unknown) => {
+  const edits = shares.map((share) =>
+    parts.editor.edit(share.mailbox, share.segment.id, take(choose, share.amount, stepFor(share))),
+  );
+  return deliver(parts, shares, Promise.all(edits));
+}
+
+/** Hand-off: leases a share in a segment that is about to be written anyway. */
+export function takeAhead({ mailbox, reader, amount }: Share, segment: Segment, moment: Moment): Take {
+  return take(readyRuns, amount, reader.leaseStep(mailbox))(segment, moment);
+}
+
+/**
+ * Reads the shares' content and, once they are committed, passes it to their readers. Says whether each got
+ * as much as was set aside for it.
+ */
+export async function deliver(
+  parts: Writing,
+  shares: readonly Share[],
+  committed: Promise<readonly (Take | undefined)[]>,
+): Promise<boolean> {
+  const leased = await withContent(parts, shares, committed).catch((error: unknown) => {
     for (const share of shares) share.reader.fail(share, asError(error));
     throw error;
   });
@@ -46,28 +69,27 @@ export async function takeShares(
   return shares.every(({ amount }, position) => leased[position]?.length === amount.messages);
 }
 
-async function commit(
-  { database, editor, contents }: Writing,
+async function withContent(
+  { database, contents }: Writing,
   shares: readonly Share[],
-  choose: Choice,
-  stepFor: (share: Share) => Step,
+  committed: Promise<readonly (Take | undefined)[]>,
 ): Promise<Leased[][]> {
-  const edits = shares.map((share) =>
-    editor.edit(share.mailbox, share.segment.id, take(choose, share.amount, stepFor(share))),
-  );
   // Content never changes, so it is read beside the write, and again only if that took other messages.
-  const [edited, expected] = await Promise.all([Promise.all(edits), contents.add(shares)]);
-  const isExpected = edited.every(
-    (edit) => edit?.result.every(({ index }) => expected.get(edit.segment.id)?.covers(index)) ?? true,
-  );
-  const taken = () =>
-    edited.flatMap((edit) => edit?.result.map(({ index }) => ({ segment: edit.segment, index })) ?? []);
-  const slices = isExpected ? expected : await readContents(database, slicesCovering(taken()), true);
+  let [takes, slices] = await Promise.all([
+    committed,
+    shares.length > 0 ? contents.add(shares) : new Map<string, SliceContents>(),
+  ]);
+  const isRead = ({ segment, result }: Take) => result.every(({ index }) => slices.get(segment.id)?.covers(index));
+  const stored = takes.filter((each) => each !== undefined);
+  if (!stored.every(isRead)) {
+    const taken = stored.flatMap(({ segment, result }) => result.map(({ index }) => ({ segment, index })));
+    slices = await readContents(database, slicesCovering(taken), true);
+  }
   return shares.map(({ mailbox }, position) => {
-    const edit = edited[position];
-    const slice = edit && slices.get(edit.segment.id);
-    if (!edit || !slice) return [];
-    return toLeased(mailbox, edit.segment, edit.result, (index) => ({
+    const taken = takes[position];
+    const slice = taken && slices.get(taken.segment.id);
+    if (!taken || !slice) return [];
+    return toLeased(mailbox, taken.segment, taken.result, (index) => ({
       envelope: envelopeAt(slice.envelopes, index),
       content: slice.contentAt(index),
     }));

@@ -14,6 +14,7 @@ export interface Probed {
 export interface Written extends Probed {
   /** The positions of the operations that a unique index refused. */
   readonly collisions: readonly number[];
+  readonly insertedCount: number;
   /** Only with `verboseResults`. */
   matchedAt(position: number): number;
 }
@@ -40,7 +41,10 @@ export async function bulkWrite(
   try {
     result = await client.bulkWrite([probe, ...operations] as ClientBulkWriteModel[], { ...options, ...queryLimit });
   } catch (error) {
-    if (!hasOnlyCollisions(error)) throw error;
+    if (!(error instanceof MongoClientBulkWriteError)) throw error;
+    const failure = failureIn(error);
+    // Its own message names no cause.
+    if (failure) throw Object.assign(error, { message: failure.message });
     result = error.partialResult;
     collisions = [...error.writeErrors.keys()].map((position) => position - 1);
   }
@@ -48,17 +52,16 @@ export async function bulkWrite(
   return {
     hasNextChange: (options.verboseResults ? matchedAt(-1) : result?.matchedCount) !== 0,
     collisions,
+    insertedCount: result?.insertedCount ?? 0,
     matchedAt,
   };
 }
 
-/** A lost connection arrives as this error too, with a cause. */
-function hasOnlyCollisions(error: unknown): error is MongoClientBulkWriteError {
-  return (
-    error instanceof MongoClientBulkWriteError &&
-    !error.cause &&
-    error.writeConcernErrors.length === 0 &&
-    error.writeErrors.size > 0 &&
-    [...error.writeErrors.values()].every(({ code }) => code === duplicateKeyCode)
-  );
+/** Anything but a collision. */
+function failureIn({
+  cause,
+  writeConcernErrors,
+  writeErrors,
+}: MongoClientBulkWriteError): { message?: string } | undefined {
+  return cause ?? writeConcernErrors[0] ?? [...writeErrors.values()].find(({ code }) => code !== duplicateKeyCode);
 }

@@ -130,7 +130,7 @@ export function toUpdate(before: Segment, { segment: after, version }: Versioned
     if (summary[field] === undefined) $unset[field] = true;
   }
   if (after.request !== before.request) $set.request = after.request;
-  if (after.group !== before.group) $set.group = after.group;
+  if (after.group && before.group) setChanged($set, "group", before.group, after.group);
   if (needsTending(before, after)) $set.flag = version;
 
   const keepsContent = after.runs.some((run) => run.hasContent);
@@ -138,21 +138,17 @@ export function toUpdate(before: Segment, { segment: after, version }: Versioned
   const unchanged = new Set(before.runs);
   for (const run of after.runs) {
     if (unchanged.has(run)) continue;
-    Object.assign($set, changesOf(run, runAt(before, run.from)));
-    if (keepsContent && !run.hasContent && runAt(before, run.from)?.hasContent) {
+    const was = runAt(before, run.from);
+    if (was?.from === run.from) setChanged($set, `runs.${run.from}`, was, run);
+    else $set[`runs.${run.from}`] = run;
+    if (keepsContent && !run.hasContent && was?.hasContent) {
       for (const index of indexesOf(run)) $set[`headers.${index}`] = $set[`bodies.${index}`] = null;
     }
   }
   return { $set, $unset };
 }
 
-/** Field by field where it can, which leaves out the lease, so that the acks of many segments look the same. */
-function changesOf(run: Run, before: Run | undefined): Record<string, unknown> {
-  const path = `runs.${run.from}`;
-  if (before?.from !== run.from) return { [path]: run };
-  const changes: Record<string, unknown> = {};
-  for (const field of Object.keys(run) as (keyof Run)[]) {
-    if (run[field] !== before[field]) changes[`${path}.${field}`] = run[field];
-  }
-  return changes;
+/** Field by field, which leaves out leases and keys, so that the acks of many segments look the same. */
+function setChanged<Part extends object>($set: Record<string, unknown>, path: string, before: Part, after: Part): void {
+  for (const field in after) if (after[field] !== before[field]) $set[`${path}.${field}`] = after[field];
 }

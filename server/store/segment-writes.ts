@@ -19,11 +19,15 @@ export async function insertSegments(
   const { namespace } = database.segments;
   const ordered = documents.some(({ group }) => group);
   const inserts = documents.map((document): Operation => ({ name: "insertOne", namespace, document }));
-  const { collisions, hasNextChange } = await bulkWrite(database, inserts, nextChange, {
+  const { collisions, insertedCount, hasNextChange } = await bulkWrite(database, inserts, nextChange, {
     ordered,
     verboseResults: false,
   });
   const leftOut = ordered ? [...documents.keys()].slice(collisions[0] ?? Infinity) : collisions;
+  // A post is confirmed on this answer, so every document must be accounted for.
+  if (insertedCount + leftOut.length !== documents.length) {
+    throw new Error(`MongoDB accounted for ${insertedCount + leftOut.length} of ${documents.length} segments`);
+  }
   return { leftOut: new Set(leftOut), hasNextChange };
 }
 

@@ -130,7 +130,7 @@ test("a call of 8 MiB passes, and one byte more is refused", async ({ box }) => 
     }).then((response) => response.json());
 
   expect(await send(limits.callBytes)).toHaveProperty("results");
-  expect(await send(limits.callBytes + 1)).toMatchObject({ message: expect.stringContaining("readMaxBytes 8388608") });
+  expect(await send(limits.callBytes + 1)).toMatchObject({ message: expect.stringContaining("8388608 (callBytes)") });
 });
 
 test("the fullest batch is within the limit of fields", async ({ box }) => {

@@ -86,6 +86,27 @@ test("curl's default content type gets a reply that names the right one", async 
   expect(await overHttp(post, "application/x-www-form-urlencoded", "{}")).toMatch(/^415 .*application\/json/);
 });
 
+test.for([
+  ["application/connect+json", {}, /^415 /],
+  ["application/grpc-web-text+json", {}, /^415 /],
+  ["application/json", { "content-encoding": "br" }, /^501 .*unknown compression/],
+  ["application/json", { "connect-timeout-ms": "soon" }, /^400 .*timeout/],
+  ["application/grpc-web", { "grpc-encoding": "br" }, /grpc-status: 12/],
+  ["application/grpc-web", { "grpc-timeout": "soon" }, /timeout.*grpc-status: 3/s],
+])("a post as %s with the headers %j is refused", async ([type, headers, refusal]) => {
+  expect(await overHttp(post, type, "{}", headers)).toMatch(refusal);
+});
+
+test("an envelope that is no message, or is compressed in an unnamed way, is refused", async () => {
+  expect(await overHttp(post, "application/grpc-web", envelope(Buffer.alloc(0), 0x80))).toMatch(/one%20message/);
+  expect(await overHttp(post, "application/grpc-web", envelope(gzipSync(""), 1))).toMatch(/is%20compressed/);
+});
+
+test("a call that is no POST gets a reply that says so", async () => {
+  const response = await fetch(urls.httpUrl + post, { headers: { "content-type": "application/json" } });
+  expect(`${response.status} ${await response.text()}`).toMatch(/^405 POST it/);
+});
+
 test("a caller without a key is refused before its body has arrived", async () => {
   const head = `POST ${post} HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: 8000000\r\n\r\n{`;
   expect(await overSocket(urls.httpUrl, head)).toMatch(/^HTTP\/1.1 401/);
@@ -153,7 +174,7 @@ test("random bytes to any call get an answer, and never a fault", async () => {
 
   const property = fc.asyncProperty(fc.constantFrom(...paths), body, async (path, bytes) => {
     expect(await overGrpc(path, envelope(Buffer.from(bytes)))).toMatch(/^(0|3|5|6|7|9) /);
-    expect(await overHttp(path, "application/proto", Buffer.from(bytes))).toMatch(/^(200|4\d\d) |parse binary/);
+    expect(await overHttp(path, "application/proto", Buffer.from(bytes))).toMatch(/^(200|4\d\d) /);
   });
   await fc.assert(property, { numRuns: 500, seed: 8470 });
 });

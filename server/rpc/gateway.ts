@@ -13,6 +13,7 @@ import { toTraceContext } from "../mailbox/trace-context.ts";
 import { adminHandlers, type Deployment } from "./admin-handlers.ts";
 import { Admission, type Place } from "./admission.ts";
 import { audited, isAudited } from "./audit.ts";
+import type { Cancellation } from "./cancellation.ts";
 import { endpointHandlers } from "./endpoint-handlers.ts";
 import { isFault, toConnectError } from "./errors.ts";
 import type { Call, Handlers, KeylessCall } from "./handlers.ts";
@@ -29,9 +30,9 @@ export interface Incoming {
   readonly method: DescMethod;
   header(name: string): string | undefined;
   readonly requestBytes: number;
-  readonly address: string;
-  /** The transport aborts it when the client leaves, and the gateway when the server drains. */
-  readonly controller: AbortController;
+  address(): string;
+  /** The transport cancels it when the client leaves, and the gateway when the server drains. */
+  readonly cancellation: Cancellation;
 }
 
 type Reply = Record<string, unknown>;
@@ -56,7 +57,7 @@ export class Gateway {
   readonly #engine: Engine;
   readonly #admission: Admission;
   readonly #handlers = new Map<DescMethod, AnyHandler>();
-  readonly #open = new Set<AbortController>();
+  readonly #open = new Set<Cancellation>();
   #isDraining = false;
 
   constructor(engine: Engine, deployment: Deployment) {
@@ -110,14 +111,14 @@ export class Gateway {
     }
   }
 
-  async *stream(incoming: Incoming, request: Message): AsyncGenerator<Message> {
-    const { controller, method } = incoming;
+  /** `send` resolves once a frame has left. */
+  async stream(incoming: Incoming, request: Message, send: (frame: Message) => Promise<unknown>): Promise<void> {
+    const { cancellation, method } = incoming;
     const passage = this.#begin(incoming);
-    // A stream that is back-pressured when its client leaves is never resumed.
-    controller.signal.addEventListener("abort", () => this.#end(incoming, passage));
     try {
       for await (const frame of this.#invoke(method, request, await this.#callOf(incoming, passage))) {
-        yield create(method.output, frame);
+        // A frame that is held up when its client leaves never does.
+        await cancellation.cutShort(send(create(method.output, frame)));
       }
     } catch (error) {
       throw this.#fail(error, passage);
@@ -129,7 +130,7 @@ export class Gateway {
   /** Ends the calls that wait. Writes under way, and those still arriving, are finished. */
   drain(): void {
     this.#isDraining = true;
-    for (const controller of this.#open) controller.abort(draining);
+    for (const cancellation of this.#open) cancellation.cancel(draining);
   }
 
   #mount<Service extends DescService>(service: Service, handlers: Handlers<Service>): void {
@@ -148,9 +149,9 @@ export class Gateway {
     return availability.guard(() => directory.cache.authenticate(hashKey(key)));
   }
 
-  #begin({ method, header, controller }: Incoming): Passage {
-    if (this.#isDraining) controller.abort(draining);
-    if (!controller.signal.aborted) this.#open.add(controller);
+  #begin({ method, header, cancellation }: Incoming): Passage {
+    if (this.#isDraining) cancellation.cancel(draining);
+    if (!cancellation.reason) this.#open.add(cancellation);
     return {
       startedAt: performance.now(),
       line: { call: method.name, correlationId: header(correlationHeader) ?? "" },
@@ -159,8 +160,8 @@ export class Gateway {
 
   /** Checks the key again, since a slow body can outlast it. */
   async #callOf(incoming: Incoming, passage: Passage): Promise<Call | KeylessCall> {
-    const { method, header, requestBytes, address, controller } = incoming;
-    if (method === keylessMethod) return { address };
+    const { method, header, requestBytes, address, cancellation } = incoming;
+    if (method === keylessMethod) return { address: address() };
     const caller = await this.#authenticate(header("authorization"));
     const { line } = passage;
     line.account = caller.account.record.name;
@@ -172,14 +173,16 @@ export class Gateway {
     this.#engine.presence.see(caller.identity._id, header(appVersionHeader));
     return {
       caller,
-      signal: controller.signal,
+      get signal() {
+        return cancellation.signal;
+      },
       trace: toTraceContext(header("traceparent"), header("tracestate")),
       logFault: (err) => this.#engine.log.error({ ...line, err }, "fault"),
     };
   }
 
-  #end({ controller }: Incoming, passage: Passage): void {
-    this.#open.delete(controller);
+  #end({ cancellation }: Incoming, passage: Passage): void {
+    this.#open.delete(cancellation);
     passage.place?.leave();
   }
 

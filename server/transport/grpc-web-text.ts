@@ -1,15 +1,14 @@
-import type { UniversalServerResponse } from "@connectrpc/connect/protocol";
 import { invalid } from "../base/refusal.ts";
 
 // gRPC-web in Base64, which Google's client needs for streams and Connect does not speak.
 
 const textType = /^application\/grpc-web-text(\+proto)?\s*(;|$)/i;
-export const binaryType = "application/grpc-web+proto";
+export const textReplyType = "application/grpc-web-text+proto";
 /** Each costs a call into the decoder. */
 const maxPieces = 10_000;
 
-export function isTextType(contentType: string | undefined): boolean {
-  return textType.test(contentType ?? "");
+export function isTextType(contentType: string): boolean {
+  return textType.test(contentType);
 }
 
 /** A client may encode each piece by itself, so padding can come anywhere. */
@@ -29,17 +28,9 @@ export function fromText(text: Buffer): Buffer {
   return bytes.subarray(0, size);
 }
 
-export function toTextReply(reply: UniversalServerResponse): UniversalServerResponse {
-  const header = new Headers(reply.header);
-  header.set("content-type", "application/grpc-web-text+proto");
-  return { ...reply, header, body: reply.body && encoded(reply.body) };
-}
-
 /** Each frame is padded, so that the client can decode it without waiting for the next. */
-async function* encoded(frames: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  for await (const { buffer, byteOffset, byteLength } of frames) {
-    yield Buffer.from(Buffer.from(buffer, byteOffset, byteLength).toString("base64"), "latin1");
-  }
+export function toText(frame: Buffer): Buffer {
+  return Buffer.from(frame.toString("base64"), "latin1");
 }
 
 function notBase64(): Error {

@@ -4,7 +4,7 @@ import { cors as connectCors } from "@connectrpc/connect";
 import cors from "cors";
 import type { Log } from "../base/log.ts";
 import { appVersionHeader, correlationHeader, type Gateway } from "../rpc/gateway.ts";
-import { connectRoutes } from "./connect-routes.ts";
+import { httpRoutes } from "./http-calls.ts";
 import { type Listening, type ListenOptions, listen } from "./listening.ts";
 import { servePanel } from "./panel-files.ts";
 import { defaultPatience } from "./patience.ts";
@@ -18,7 +18,7 @@ const keepAliveMs = 75_000;
 
 /** Serves gRPC-web, Connect, the health checks and the panel. With TLS it speaks HTTP/2 as well, as browsers require. */
 export function startHttpServer(gateway: Gateway, log: Log, options: HttpOptions): Promise<Listening> {
-  const routes = connectRoutes(gateway, log);
+  const routes = httpRoutes(gateway, log);
   const allowOrigins = cors({
     origin: options.corsOrigins.includes("*") ? "*" : [...options.corsOrigins],
     methods: ["POST"],

@@ -88,7 +88,7 @@ export async function openEmptyBox({ clock, mongodbUri = newDatabaseUri(), ...se
       const transports = {
         grpc: () => createGrpcTransport({ ...common, httpVersion: "2", baseUrl: server.grpcUrl }),
         "grpc-web": () => createGrpcWebTransport(common),
-        connect: () => createConnectTransport({ ...common, useBinaryFormat: false }),
+        connect: () => createConnectTransport({ useBinaryFormat: false, ...common }),
       };
       return createClient(MessageService, transports[protocol]());
     },

@@ -148,6 +148,19 @@ test("a subscription without tags matches all, one with tags any overlap, and se
   await expect(subscribe(box.device, { tags: ["x"] })).rejects.toThrow("needs a type");
 });
 
+test("a publication goes by what another server has just changed of its subscribers", async ({ box }) => {
+  const [b, c] = await devices(box, "lyon", "B", "C");
+  for (const client of [b, c]) await subscribe(client, { type: "task" });
+  const elsewhere = box.client(box.backend.key, { server: await box.addServer() });
+  expect(await elsewhere.publish("task", "first")).toMatchObject({ recipients: 2 });
+
+  await box.admin.call("UpdateEndpoint", {
+    endpoint: { name: "B", feedSettings: { maxDepth: 1 } },
+    updateMask: "feedSettings.maxDepth",
+  });
+  expect(await elsewhere.publish("task", "second")).toMatchObject({ recipients: 1, unreached: [{ endpoint: "B" }] });
+});
+
 test("a repeated publication reaches only its first recipients, once, even after they have acked or lost their route", async ({
   box,
 }) => {

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../directory/account.ts";
 import type { Directory } from "../directory/directory.ts";
-import { findFeeds } from "../directory/mailbox-lookup.ts";
+import { findFeeds, findMailbox } from "../directory/mailbox-lookup.ts";
 import type { Feed } from "../directory/mailboxes.ts";
 import { notFound } from "../directory/records.ts";
 import type { Labels } from "../mailbox/message.ts";
@@ -11,6 +11,9 @@ import type { Audience } from "./address.ts";
 
 /** The feeds that a publication is for, each once, before routes have their say. */
 export type CandidateFinder = (audience: Audience, labels: Labels) => Promise<Feed[]>;
+
+/** Every call that needs the cache brought up to date waits behind a load. */
+const endpointsPerLoad = 1000;
 
 /** For one call, whose publications then share their look-ups. */
 export function candidateFinder(directory: Directory, caller: Caller): CandidateFinder {
@@ -35,7 +38,15 @@ export function candidateFinder(directory: Directory, caller: Caller): Candidate
   }
 
   async function subscribersOf({ type, tags }: Labels): Promise<Feed[]> {
-    return findFeeds(directory, caller, { _id: await findSubscribers(directory.database, account, type, tags) });
+    const { cache, database } = directory;
+    // Once it has caught up, the cache is as current as the database, and it spares reading a fleet for each publication.
+    const [ids] = await Promise.all([findSubscribers(database, account, type, tags), cache.catchUp()]);
+    const feeds: Feed[] = [];
+    for (let from = 0; from < ids.length; from += endpointsPerLoad) {
+      const page = ids.slice(from, from + endpointsPerLoad).map((id) => findMailbox(directory, account, id));
+      for (const mailbox of await Promise.all(page)) if (mailbox?.kind === "feed") feeds.push(mailbox);
+    }
+    return feeds;
   }
 
   return async ({ names, sites, publish }, labels) => {

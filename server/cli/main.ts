@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// First, because protobuf looks for it as it loads.
+import "../base/to-base64.ts";
 import { Command, CommanderError } from "commander";
 import { asError } from "../base/refusal.ts";
 import { version } from "../base/version.ts";

@@ -5,7 +5,9 @@ import type { Rpc } from "./rpc.ts";
 import { type ItemResult, tryBatch } from "./try-batch.ts";
 
 /** Few enough that a refusal of every item still carries each one's reason. */
-const maxItems = 500;
+const maxUnpackedItems = 500;
+/** The server's limit. Each mailbox of a call costs a document, so fuller calls cost less. */
+export const maxPackedItems = 1000;
 /** In characters or bytes. Even at JSON's worst it stays under the limit of a call. */
 const maxSize = 1024 * 1024;
 
@@ -21,6 +23,7 @@ export class BatchedCall<Item, Result extends ItemResult> {
     rpc: Rpc,
     method: DescMethodUnary,
     toRequest: (items: Item[]) => MessageInitShape<DescMessage>,
+    maxItems = maxUnpackedItems,
     sizeOf?: (item: Item) => number,
   ) {
     this.#batcher = new Batcher<Item, Result>({

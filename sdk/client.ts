@@ -1,5 +1,5 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { BatchedCall } from "./batched-call.ts";
+import { BatchedCall, maxPackedItems } from "./batched-call.ts";
 import { type Body, type Content, checkText } from "./content.ts";
 import { Delivery } from "./delivery.ts";
 import { type Duration, duration, toMs } from "./duration.ts";
@@ -39,6 +39,8 @@ export interface PollOptions extends ReadOptions, CallOptions {
 }
 
 const { method } = MessageService;
+const toPostedWithKey = (result: PostResult): Posted => toPosted(result, true);
+const toPostedWithoutKey = (result: PostResult): Posted => toPosted(result, false);
 
 /** A connection to Messagebox under one key. */
 export class Messagebox {
@@ -52,16 +54,28 @@ export class Messagebox {
 
   constructor(options: ConnectOptions, openLink: (url: URL) => Link) {
     this.#rpc = new Rpc(options, (url) => packing(openLink(url)));
-    this.#receipts = new Receipts(this.#rpc);
-    this.#posts = new BatchedCall(this.#rpc, method.post, (messages) => ({ messages, key: randomId() }), sizeOf);
+    this.#receipts = new Receipts(this.#rpc, maxPackedItems);
+    this.#posts = new BatchedCall(
+      this.#rpc,
+      method.post,
+      (messages) => ({ messages, key: randomId() }),
+      maxPackedItems,
+      sizeOf,
+    );
     this.admin = this.#rpc.clientOf(AdminService);
     this.endpoint = this.#rpc.clientOf(EndpointService);
     this.mailbox = this.#rpc.clientOf(MailboxService);
   }
 
   /** Resolves once the message is stored for good. Concurrent posts share calls, and keep their order. */
-  async post(destination: Destination, body: Body, options: PostOptions = {}): Promise<Posted> {
-    return toPosted(await this.#posts.add(toNewMessage(destination, body, options)), options);
+  post(destination: Destination, body: Body, options: PostOptions = {}): Promise<Posted> {
+    // Not `async`: a suspended function for each post in flight is a tenth of the client's garbage collection.
+    try {
+      const posting = this.#posts.add(toNewMessage(destination, body, options));
+      return posting.then(options.key ? toPostedWithKey : toPostedWithoutKey);
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   /** Posts to the feeds of named endpoints. It fails if none can be reached. */

@@ -77,8 +77,12 @@ export class Message extends Content {
   }
 }
 
+/** Shared, since nothing writes to it. */
+const noHeaders = {};
+
 /** Copies, so that what is sent and retried is what the caller had at the time of the call. */
-export function toWireContent(body: Body, headers: Readonly<Record<string, string>> = {}): WireContent {
+export function toWireContent(body: Body, headers?: Readonly<Record<string, string>>): WireContent {
+  if (headers === undefined) return { headers: noHeaders, body: toWireBody(body) };
   for (const [name, value] of Object.entries(headers)) {
     checkText(`the header ${JSON.stringify(checkText("a header's name", name))}`, value);
   }

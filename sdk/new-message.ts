@@ -48,11 +48,8 @@ export interface Posted {
 }
 
 /** The SDK's own repeats are no duplicates to its caller. */
-export function toPosted(
-  { id, duplicate, coalesced, recipients, unreached }: PostResult,
-  { key }: PostOptions,
-): Posted {
-  const stored = { id, duplicate: duplicate && Boolean(key) };
+export function toPosted({ id, duplicate, coalesced, recipients, unreached }: PostResult, hasOwnKey: boolean): Posted {
+  const stored = { id, duplicate: duplicate && hasOwnKey };
   const posted: Posted = coalesced
     ? { ...stored, coalesced: coalesced === Coalesced.DROPPED ? "dropped" : "tookPlace" }
     : stored;

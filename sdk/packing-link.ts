@@ -27,7 +27,7 @@ export function packing(link: Link): Link {
 function pack(method: DescMethod, request: Message): Message {
   switch (method) {
     case post:
-      return { ...request, messages: packMessages((request as PostRequest).messages) } as PostRequest;
+      return { ...request, messages: packMessages((request as PostRequest).messages), packed: true } as PostRequest;
     case ack:
       return { ...request, ...packReceipts((request as AckRequest).receipts) };
     case poll:

@@ -29,9 +29,9 @@ export class Receipts implements ReceiptCalls {
   readonly #releases: BatchedCall<string, ItemResult>;
   readonly #renewals: BatchedCall<string, ItemResult>;
 
-  constructor(rpc: Rpc) {
+  constructor(rpc: Rpc, maxAcks?: number) {
     this.#rpc = rpc;
-    this.#acks = new BatchedCall(rpc, method.ack, (receipts) => ({ receipts }));
+    this.#acks = new BatchedCall(rpc, method.ack, (receipts) => ({ receipts }), maxAcks);
     this.#releases = new BatchedCall(rpc, method.release, (receipts) => ({ receipts }));
     this.#renewals = new BatchedCall(rpc, method.extend, (receipts) => ({ receipts }));
   }

@@ -155,7 +155,7 @@ export class PostSender {
   }
 
   /** Says whether the entry has left the queue. */
-  async #settle({ slot, entry, message, firstTry }: Outgoing, outcome: PostResult | MessageboxError): Promise<boolean> {
+  async #settle({ slot, entry, firstTry }: Outgoing, outcome: PostResult | MessageboxError): Promise<boolean> {
     try {
       if (outcome instanceof MessageboxError) {
         if (!isRefusal(outcome)) return false;
@@ -167,7 +167,7 @@ export class PostSender {
         );
       } else {
         if (!outcome.id) return false;
-        const posted = toPosted(outcome, { key: entry.hasOwnKey ? message.key : "" });
+        const posted = toPosted(outcome, entry.hasOwnKey === true);
         await this.#acceptances.announce(slot.id, posted, () => this.#remove(slot));
       }
       return true;

@@ -44,7 +44,7 @@ export function acksOnRead({ mailbox, segment }: StoredMessage): boolean {
   return mailbox.settings.ackOnRead && !segment.request;
 }
 
-/** Empty where order does not matter. A group's messages are leased together, so the lease names their turn. */
+/** Empty where order does not matter. A turn is the messages of one segment that were leased together. */
 export function turnOf({ segment, run }: StoredMessage): string {
-  return segment.group ? (run.lease?.id ?? "") : "";
+  return segment.group && run.lease ? `${segment.id}.${run.lease.id}` : "";
 }

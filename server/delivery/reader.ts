@@ -50,6 +50,8 @@ export class Reader {
   readonly #reservations = new Set<Amount>();
   readonly #cleanUps: (() => void)[] = [];
   readonly #outbox: Leased[] = [];
+  /** The leases of one write share an id, and so an update. A segment is never leased twice without a `receive`. */
+  #leaseId: string | undefined;
 
   constructor(parts: Writing, caller: Caller, options: ReaderOptions) {
     this.#parts = parts;
@@ -88,7 +90,8 @@ export class Reader {
   }
 
   leaseStep({ settings }: Mailbox): Step {
-    return leaseUnder({ ...this.options.holder, id: randomId(), durationMs: this.options.leaseMsIn(settings) });
+    this.#leaseId ??= randomId();
+    return leaseUnder({ ...this.options.holder, id: this.#leaseId, durationMs: this.options.leaseMsIn(settings) });
   }
 
   /** Adds one message to a reservation, which `receive` or `fail` must end. */
@@ -100,6 +103,7 @@ export class Reader {
 
   receive({ amount }: Reservation, leased: readonly Leased[]): void {
     this.#reservations.delete(amount);
+    this.#leaseId = undefined;
     for (const message of leased) {
       this.#outbox.push(message);
       add(this.#used, 1, sizeOf(message));

@@ -27,7 +27,7 @@ export async function request(
   const startedAt = engine.clock.now();
   const [posted = messageNotFound()] = await post(engine, caller, [message], "");
   if (posted instanceof Error) throw posted;
-  return awaitOutcome(engine, caller, posted.id, { startedAt, waitMs }, signal);
+  return awaitOutcome(engine, caller, posted.id, { startedAt, waitMs, isNew: !posted.duplicate }, signal);
 }
 
 /** When `signal` fires it answers "pending", so that the caller learns the id and can ask elsewhere. */
@@ -35,7 +35,7 @@ export async function awaitOutcome(
   { clock, directory, editor, watch }: Engine,
   caller: Caller,
   id: string,
-  { startedAt, waitMs }: { startedAt: number; waitMs: number },
+  { startedAt, waitMs, isNew }: { startedAt: number; waitMs: number; isNew?: boolean },
   signal: AbortSignal,
 ): Promise<RequestResult> {
   const { mailboxId, segmentId, index } = parseMessageId(id);
@@ -52,7 +52,10 @@ export async function awaitOutcome(
   const stopWatching = watch.watch(segmentId, { changed, isWaiting: () => true });
   signal.addEventListener("abort", bell.ring);
   try {
-    await watch.reread(segmentId);
+    // A request that this call has just stored need not be read. An outcome must be, to be known as committed.
+    const known = isNew ? editor.lastKnown(segmentId) : undefined;
+    if (known && outcomeOf(known).kind === "pending") changed(known);
+    else await watch.reread(segmentId);
     for (;;) {
       const run = latest && runAt(latest, index);
       if (!run || run.forgetAt <= clock.now() || latest?.request?.senderId !== caller.identity._id) {

@@ -117,6 +117,11 @@ export class SegmentEditor {
     if (!this.#known.has(state.segment.id)) this.#known.set(state.segment.id, state);
   }
 
+  /** It may be outdated, or not committed yet. */
+  lastKnown(segmentId: string): Segment | undefined {
+    return this.#known.get(segmentId)?.segment;
+  }
+
   forget(segmentId: string): void {
     this.#known.delete(segmentId);
   }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { type Batcher, batch } from "../base/batch.ts";
 import { groupBy } from "../base/group-by.ts";
 import { asError, Refusal } from "../base/refusal.ts";
@@ -50,6 +51,7 @@ export class SegmentInserter {
   readonly #onCommit: (commit: Commit) => void;
   readonly #postings: Batcher<Posting, Placement> = batch({
     maxItems: 5000,
+    gather: setImmediate,
     maxBytes: 8 * 1024 * 1024,
     bytesOf: ({ drafts }) => drafts.reduce((sum, draft) => sum + storedBytes(draft), 0),
     run: (postings) => this.#commit(postings),

@@ -44,7 +44,13 @@ export function toOutgoing({ mailbox, segment, index, run, envelope, content }: 
     id: messageId(segment.id, index),
     topic: mailbox.kind === "topic" ? mailbox.name : "",
     feed: mailbox.kind === "feed" ? mailbox.name : "",
-    ...{ sender, site, type, tags, ref, group, record },
+    sender,
+    site,
+    type,
+    tags,
+    ref,
+    group,
+    record,
     traceparent: envelope.trace?.traceparent ?? "",
     tracestate: envelope.trace?.tracestate ?? "",
     createTime: new Date(segment.postedAt - envelope.queuedMs),
@@ -58,8 +64,16 @@ export function toOutgoing({ mailbox, segment, index, run, envelope, content }: 
 /** The fields that are one text each, without those that are empty. */
 export function fieldsOf({ tags, headers, body, ...fields }: OutgoingMessage): [name: string, value: string][] {
   return Object.entries(fields).flatMap(([name, value]) =>
-    value === "" ? [] : [[name, value instanceof Date ? value.toISOString() : String(value)]],
+    value === "" ? [] : [[name, value instanceof Date ? toIsoText(value) : String(value)]],
   );
+}
+
+let latest = { time: Number.NaN, text: "" };
+
+/** Remembers the last one, since a batch's messages share their times and formatting is slow. */
+export function toIsoText(date: Date): string {
+  if (date.getTime() !== latest.time) latest = { time: date.getTime(), text: date.toISOString() };
+  return latest.text;
 }
 
 export function toBase64(bytes: Uint8Array): string {

@@ -56,40 +56,52 @@ export interface Stepped {
   readonly changed: boolean;
 }
 
+/** By index, 1 for each message that a step is for. */
+type Chosen = Uint8Array;
+
 /** Applies a step to the messages at `indexes`, splitting runs so that their neighbours stay as they are. */
 export function stepMessages(indexes: readonly number[], step: Step): Rule<(Stepped | Refusal)[]> {
   return (before, moment) => {
-    const chosen = new Set(indexes);
-    const outcomes = new Map<number, Stepped | Refusal>();
+    const chosen: Chosen = new Uint8Array(before.sizes.length);
+    for (const index of indexes) chosen[index] = 1;
+    const outcomes = new Array<Stepped | Refusal | undefined>(chosen.length);
     let segment = stepRuns(before, chosen, step, moment, outcomes);
     const early = before.group ? takenOutOfTurn(before, segment).flatMap(indexesOf) : [];
     if (early.length > 0) {
       const refusal = new Refusal("WRONG_STATE", "the message waits behind an earlier one of its group");
-      for (const index of early) if (chosen.delete(index)) outcomes.set(index, refusal);
+      for (const index of early) {
+        if (chosen[index]) outcomes[index] = refusal;
+        chosen[index] = 0;
+      }
       segment = stepRuns(before, chosen, step, moment, outcomes);
     }
     return {
       segment: keepOrder(segment, moment),
-      result: indexes.map((index) => outcomes.get(index) ?? messageNotFound()),
+      result: indexes.map((index) => outcomes[index] ?? messageNotFound()),
     };
   };
 }
 
 function stepRuns(
   segment: Segment,
-  chosen: ReadonlySet<number>,
+  chosen: Chosen,
   step: Step,
   moment: Moment,
-  outcomes: Map<number, Stepped | Refusal>,
+  outcomes: (Stepped | Refusal | undefined)[],
 ): Segment {
-  const runs = segment.runs.flatMap((run) => {
-    const inRun = indexesOf(run).filter((index) => chosen.has(index));
-    if (inRun.length === 0 || run.forgetAt <= moment.now) return run;
+  const runs: Run[] = [];
+  for (const run of segment.runs) {
+    let first = run.from;
+    while (first < run.to && !chosen[first]) first += 1;
+    if (first === run.to || run.forgetAt <= moment.now) {
+      runs.push(run);
+      continue;
+    }
     const next = step(run, moment);
     const outcome = next instanceof Refusal ? next : { run: next, changed: next !== run };
-    for (const index of inRun) outcomes.set(index, outcome);
-    return next instanceof Refusal || next === run ? run : split(run, next, chosen);
-  });
+    for (let index = first; index < run.to; index++) if (chosen[index]) outcomes[index] = outcome;
+    runs.push(...(next instanceof Refusal || next === run ? [run] : split(run, next, chosen)));
+  }
   return withRuns(segment, runs);
 }
 
@@ -98,12 +110,12 @@ export function withRuns(segment: Segment, runs: readonly Run[]): Segment {
   return runs.every((run, position) => run === segment.runs[position]) ? segment : { ...segment, runs };
 }
 
-function split(before: Run, after: Run, chosen: ReadonlySet<number>): Run[] {
+function split(before: Run, after: Run, chosen: Chosen): Run[] {
   const pieces: Run[] = [];
   let from = before.from;
   for (let to = from + 1; to <= before.to; to++) {
-    if (to < before.to && chosen.has(to) === chosen.has(from)) continue;
-    pieces.push({ ...(chosen.has(from) ? after : before), from, to });
+    if (to < before.to && chosen[to] === chosen[from]) continue;
+    pieces.push({ ...(chosen[from] ? after : before), from, to });
     from = to;
   }
   return pieces;

@@ -75,13 +75,15 @@ export function toConnectError(error: unknown): ConnectError {
 
 /**
  * The reply to a batch. If every item is refused it throws, so that `curl -f` tells the truth; the
- * results then travel as a detail, without their texts or not at all if they would be too long.
+ * results then travel as a detail, without their texts if they would be too long. If they are too long
+ * even so, a packed call gets them as its reply.
  */
 export function batchReply<Schema extends DescMessage, Outcome, Result extends object>(
   schema: Schema,
   outcomes: readonly (Outcome | Error)[],
   call: Call,
   toResult: (outcome: Outcome, position: number) => Result | undefined,
+  isPacked = false,
 ): { results: (Result | { error: WireError })[] } {
   const results = outcomes
     .map((outcome, position) =>
@@ -97,6 +99,7 @@ export function batchReply<Schema extends DescMessage, Outcome, Result extends o
   const value = [results, terse]
     .map((each) => create(schema, { results: each } as unknown as MessageInitShape<Schema>))
     .find((reply) => toBinary(schema, reply).length <= maxDetailBytes);
+  if (!value && isPacked) return { results };
   if (value) failure.details.push({ desc: schema, value });
   throw failure;
 }
@@ -106,6 +109,7 @@ export function itemsReply(
   schema: DescMessage,
   outcomes: readonly unknown[],
   call: Call,
+  isPacked = false,
 ): { results: { error?: WireError }[] } {
-  return batchReply(schema, outcomes, call, () => success);
+  return batchReply(schema, outcomes, call, () => success, isPacked);
 }

@@ -41,10 +41,9 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
   }
 
   return {
-    async post({ messages, key }, call) {
+    async post({ messages, key, packed }, call) {
       const results = await post(engine, call.caller, unpackMessages(messages, call.trace), key);
-      const isPacked = results.length > messages.length;
-      return batchReply(PostResponseSchema, results, call, isPacked ? resultPacker() : toPostResult);
+      return batchReply(PostResponseSchema, results, call, packed ? resultPacker() : toPostResult, packed);
     },
 
     async poll(request, { caller, signal }) {
@@ -89,7 +88,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
 
     async ack(request, call) {
       const results = await settle(engine, call.caller, request.receipts, ack, receiptCounts(request));
-      return itemsReply(AckResponseSchema, results, call);
+      return itemsReply(AckResponseSchema, results, call, request.alike.length > 0);
     },
 
     async release({ receipts, error, delay, reject, reader }, call) {

@@ -1,12 +1,10 @@
-import type { UpdateFilter } from "mongodb";
 import { Timestamp } from "mongodb";
 import { randomId } from "../base/random-id.ts";
 import type { PostKey } from "../mailbox/fingerprint.ts";
 import { type Body, type Envelope, type Headers, isSameEnvelope } from "../mailbox/message.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
-import { needsTending } from "../mailbox/order-rules.ts";
 import type { Run } from "../mailbox/run.ts";
-import { indexesOf, runAt, type Segment } from "../mailbox/segment.ts";
+import { runAt, type Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import { type Summary, summarize } from "./segment-summary.ts";
 import { postTermsOf } from "./terms.ts";
@@ -116,39 +114,4 @@ export function toDocument(
     headers: segment.copyOf?.isShared ? [[]] : contents.map((content) => content?.headers ?? null),
     bodies: segment.copyOf?.isShared ? [null] : contents.map((content) => content?.body ?? null),
   };
-}
-
-const optional = ["claimOrder", "dueAt", "warnAt", "removeAt"] as const;
-const optionalInGroup = [...optional, "openIn", "headOf"] as const;
-
-/** The smallest update that turns one state into the next. It drops content in the write that ends it. */
-export function toUpdate(before: Segment, { segment: after, version }: Versioned): UpdateFilter<SegmentDocument> {
-  const summary = summarize(after);
-  const $set: Record<string, unknown> = { version, ...summary };
-  const $unset: Record<string, true> = {};
-  for (const field of after.group ? optionalInGroup : optional) {
-    if (summary[field] === undefined) $unset[field] = true;
-  }
-  if (after.request !== before.request) $set.request = after.request;
-  if (after.group && before.group) setChanged($set, "group", before.group, after.group);
-  if (needsTending(before, after)) $set.flag = version;
-
-  const keepsContent = after.runs.some((run) => run.hasContent);
-  if (!keepsContent) Object.assign($set, { headers: [], bodies: [] });
-  const unchanged = new Set(before.runs);
-  for (const run of after.runs) {
-    if (unchanged.has(run)) continue;
-    const was = runAt(before, run.from);
-    if (was?.from === run.from) setChanged($set, `runs.${run.from}`, was, run);
-    else $set[`runs.${run.from}`] = run;
-    if (keepsContent && !run.hasContent && was?.hasContent) {
-      for (const index of indexesOf(run)) $set[`headers.${index}`] = $set[`bodies.${index}`] = null;
-    }
-  }
-  return { $set, $unset };
-}
-
-/** Field by field, which leaves out leases and keys, so that the acks of many segments look the same. */
-function setChanged<Part extends object>($set: Record<string, unknown>, path: string, before: Part, after: Part): void {
-  for (const field in after) if (after[field] !== before[field]) $set[`${path}.${field}`] = after[field];
 }

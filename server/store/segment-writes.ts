@@ -1,11 +1,12 @@
 import type { UpdateFilter } from "mongodb";
 import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
-import { hasEnded } from "../mailbox/run.ts";
+import { readyRuns } from "../mailbox/lease-rules.ts";
 import { bulkWrite, type Operation, type Probed } from "./bulk-write.ts";
 import type { Database } from "./database.ts";
-import { type SegmentDocument, toUpdate, type Versioned } from "./segment-document.ts";
+import type { SegmentDocument, Versioned } from "./segment-document.ts";
 import { byIds, readStates } from "./segment-reads.ts";
+import { toUpdate } from "./segment-update.ts";
 
 /**
  * Gives the positions of the documents that a known key kept out. Throws if the outcome is unknown.
@@ -74,13 +75,14 @@ export async function swapSegments(
 const minAlike = 8;
 
 /**
- * Only segments that end share an operation. It tells how many matched but not which, and those are
- * the ones that nobody changes again before `findStored` has looked.
+ * A shared operation tells how many matched but not which. So it is only for segments that are left with
+ * nothing to claim, which no other server is likely to change before `findStored` has looked. If one does,
+ * the rule is applied again, as after any unknown outcome.
  */
 function groupAlike(updates: readonly Update[]): Alike[] {
   const keyOf = (each: Update): unknown => {
     const { before, after, update } = each;
-    const mayShare = updates.length >= minAlike && !after.segment.request && after.segment.runs.every(hasEnded);
+    const mayShare = updates.length >= minAlike && !after.segment.request && readyRuns(after.segment, 0).length === 0;
     return mayShare ? before.version + JSON.stringify(update) : each;
   };
   return [...groupBy(updates, keyOf).values()].flatMap((alike): Alike[] =>

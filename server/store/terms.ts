@@ -34,11 +34,16 @@ export function postTermsOf(envelopes: readonly Envelope[]): string[] {
   return [...terms];
 }
 
+export function isOpenTerm(text: string | undefined): boolean {
+  return text?.startsWith(term.open("")) === true;
+}
+
+/** The open term comes first. */
 export function stateTermsOf({ id, runs, copyOf }: Segment): string[] {
   const terms = new Set<string>();
+  if (!runs.every(hasEnded)) terms.add(term.open(mailboxIdOf(id)));
   for (const run of runs) {
     terms.add(term.state(run.state));
-    if (!hasEnded(run)) terms.add(term.open(mailboxIdOf(id)));
     if (copyOf && run.hasContent) terms.add(term.copy(copyOf.publicationId));
     const held = liveLease(run);
     if (!held) continue;
@@ -46,5 +51,5 @@ export function stateTermsOf({ id, runs, copyOf }: Segment): string[] {
     if (held.reader) terms.add(term.reader(held.endpointId, held.reader));
     if (held.owner) terms.add(term.owner(held.owner));
   }
-  return [...terms].sort();
+  return [...terms];
 }

@@ -206,7 +206,7 @@ test("when the browser's quota is used up, a post fails, and the queue still dra
   expect(await rig.arrivals()).toHaveLength(full.stored);
 });
 
-test("the device build has Chromium 77's syntax and at most 50 kB gzipped, and an app's bundler adds at most 1 kB", async () => {
+test("the device build has Chromium 77's syntax and at most 50 kB gzipped, or 51 kB through an app's esbuild", async () => {
   const contents = 'export { feed, indexedDbStorage, openDevice } from "@messagebox/sdk";';
   const settings = { format: "esm", minify: true, target: "chrome77" };
   const own = await build({ ...settings, stdin: { contents, resolveDir: root }, bundle: true, write: false });
@@ -216,7 +216,11 @@ test("the device build has Chromium 77's syntax and at most 50 kB gzipped, and a
   expect(gzipSync(own.outputFiles[0].text).length).toBeLessThanOrEqual(51_000);
   for (const code of [prebuilt, await readFile(join(root, "sdk/examples/scanner.js"), "utf8")]) {
     // With newer syntax in it, the older target would have to rewrite something.
-    const [old, latest] = await Promise.all(["chrome77", "esnext"].map((target) => transform(code, { target })));
+    // esbuild would rewrite \p{…}, which Chromium has had since 64.
+    const supported = { "regexp-unicode-property-escapes": true };
+    const [old, latest] = await Promise.all(
+      ["chrome77", "esnext"].map((target) => transform(code, { target, supported })),
+    );
     expect(old.code === latest.code).toBe(true);
   }
 });

@@ -1,0 +1,117 @@
+import { expect } from "vitest";
+import { fromDocument } from "../server/store/segment-document.ts";
+import { summarize } from "../server/store/segment-summary.ts";
+import { range, test, texts } from "./support/box.ts";
+import { bodies, openStream } from "./support/stream.ts";
+
+const topics = range(20).map((number) => `picks-${number}`);
+
+const postToEach = (box) =>
+  Promise.all(topics.flatMap((topic) => ["a", "b"].map((body) => box.device.post(topic, body))));
+
+/** A stream that is full with two messages of each topic. */
+async function fillStream(box) {
+  await Promise.all(topics.map((topic) => box.addTopic(topic, "TO_BACKEND")));
+  const request = { topics, maxUnackedMessages: 2 * topics.length };
+  const stream = await openStream(box.generatedClient(box.backend.key), request);
+  // A poll joins the stream's first look, after which posts are handed off.
+  await box.backend.poll(topics);
+  await postToEach(box);
+  return { stream, taken: await stream.take(2 * topics.length) };
+}
+
+function ackAll(box, deliveries) {
+  return Promise.all(
+    deliveries.map(({ receipt }) =>
+      box.backend
+        .byReceipt(receipt)
+        .ack()
+        .catch(({ reason }) => reason),
+    ),
+  );
+}
+
+function operationsOf({ database: { client } }) {
+  const [names, bulkWrite] = [[], client.bulkWrite.bind(client)];
+  client.bulkWrite = (operations, options) => {
+    names.push(...operations.slice(1).map(({ name }) => name));
+    return bulkWrite(operations, options);
+  };
+  return names;
+}
+
+async function expectTrueSummaries(box) {
+  const documents = await box.database.segments.find().toArray();
+  expect(documents.length).toBeGreaterThanOrEqual(topics.length);
+  for (const document of documents) {
+    const { claimOrder, dueAt, removeAt, ...always } = summarize(fromDocument(document).segment);
+    expect(document).toMatchObject(always);
+    expect([document.claimOrder, document.dueAt, document.removeAt]).toEqual([claimOrder, dueAt, removeAt]);
+  }
+}
+
+test("acks and the claims that they make room for share operations, and each segment keeps a true summary", async ({
+  box,
+}) => {
+  const { stream, taken } = await fillStream(box);
+  const posted = await postToEach(box);
+
+  const operations = operationsOf(box);
+  await ackAll(box, taken);
+  const next = await stream.take(posted.length);
+  expect(next.map(({ message }) => message.id).sort()).toEqual(posted.map(({ id }) => id).sort());
+  expect(operations).toEqual(["updateMany", "updateMany"]);
+  await expectTrueSummaries(box);
+});
+
+test("where another server has changed some of them, a shared operation loses no change and repeats none", async ({
+  box,
+}) => {
+  const { taken } = await fillStream(box);
+  const ids = taken.map(({ message }) => message.id);
+  const deleted = [ids[0], ids.at(-1)];
+  const { editor } = box.server.engine;
+  // As when the hint of the other server's write has not arrived yet.
+  editor.forget = () => {};
+  await box
+    .client(box.admin.key, { server: await box.addServer() })
+    .mailbox.deleteMessages({ ids: deleted, force: true });
+  delete editor.forget;
+
+  const operations = operationsOf(box);
+  expect(await ackAll(box, taken)).toEqual(ids.map((id) => (deleted.includes(id) ? "WRONG_STATE" : undefined)));
+  expect(operations).toContain("updateMany");
+  expect(await Promise.all(ids.map(box.stateOf))).toEqual(
+    ids.map((id) => (deleted.includes(id) ? "DELETED" : "ACKED")),
+  );
+  await expectTrueSummaries(box);
+});
+
+test("a stream that is behind gets the oldest first, however far the backlog outgrows what the server remembers", async ({
+  box,
+}) => {
+  await box.addTopic("picks", "TO_BACKEND");
+  const stream = await openStream(box.generatedClient(box.backend.key), { topics: ["picks"], maxUnackedMessages: 1 });
+  const all = range(300).map(String);
+  for (const body of all.slice(0, 280)) await box.device.post("picks", body);
+
+  const received = [];
+  for (const number of range(all.length)) {
+    const [delivery] = await stream.take(1);
+    received.push(...bodies([delivery]));
+    if (280 + number < all.length) await box.device.post("picks", all[280 + number]);
+    await box.backend.byReceipt(delivery.receipt).ack();
+  }
+  expect(received).toEqual(all);
+  expect(texts(await box.backend.poll("picks"))).toEqual([]);
+});
+
+test("an ack by another endpoint gives a full stream no room", async ({ box }) => {
+  await box.addTopic("picks", "TO_BACKEND");
+  const stream = await openStream(box.generatedClient(box.backend.key), { topics: ["picks"], maxUnackedMessages: 1 });
+  for (const body of ["a", "b"]) await box.device.post("picks", body);
+  const [{ receipt }] = await stream.take(1);
+
+  await expect(box.admin.byReceipt(receipt).ack()).rejects.toMatchObject({ reason: "PERMISSION_DENIED" });
+  expect(await box.statsOf("picks")).toMatchObject({ ready: 1, leased: 1 });
+});

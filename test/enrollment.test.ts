@@ -166,3 +166,32 @@ test("a late repeat of an enrolment cannot undo a revocation, and repeats that r
   const [code, key] = [await makeCode(box, { site: "oslo" }), newKey()];
   await Promise.all(range(8).map(() => apply(box, code, "SN-1", key)));
 });
+
+test("of devices that enrol together, each gets its own answer", async ({ box }) => {
+  const [roomy, single] = [await makeCode(box, { site: "oslo", maxUses: 50 }), await makeCode(box, { site: "oslo" })];
+  await apply(box, single, "first");
+  const sharedKey = newKey();
+  const applications = [
+    [single, "late"],
+    [roomy, "scanner"],
+    ["no such code", "guess"],
+    [roomy, "twin"],
+    [roomy, "twin"],
+    [roomy, "one key", sharedKey],
+    [roomy, "the same key", sharedKey],
+    ...range(20).map((number) => [roomy, `SN-${number}`]),
+  ];
+  const [late, taken, guess, ...rest] = await Promise.all(
+    applications.map(([code, name, key = newKey()]) =>
+      box.admin.endpoint.enroll({ code, name, key }).then(
+        ({ endpoint }) => endpoint.name,
+        ({ reason }) => reason,
+      ),
+    ),
+  );
+
+  expect([late, taken, guess]).toEqual(["PERMISSION_DENIED", "ALREADY_EXISTS", "PERMISSION_DENIED"]);
+  expect(rest.slice(0, 2).sort()).toEqual(["ALREADY_EXISTS", "twin"]);
+  expect(rest.slice(2, 4).sort()).toEqual(["ALREADY_EXISTS", expect.stringContaining("key")]);
+  expect(rest.slice(4)).toEqual(range(20).map((number) => `SN-${number}`));
+});

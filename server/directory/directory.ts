@@ -3,7 +3,8 @@ import { type Clock, minute } from "../base/clock.ts";
 import type { Change, Subject } from "../store/change-documents.ts";
 import { appendChanges, findDueFollowUps, insertFollowUp } from "../store/change-log.ts";
 import type { Database } from "../store/database.ts";
-import { deleteRow } from "../store/directory-queries.ts";
+import { deleteRow, insertEachNamed } from "../store/directory-queries.ts";
+import type { IdentityRecord } from "../store/directory-records.ts";
 import { DirectoryCache } from "./directory-cache.ts";
 
 /** Longer than any write that was under way when a change was made. */
@@ -16,12 +17,15 @@ export class Directory {
   readonly cache: DirectoryCache;
   /** Does to messages what a change implies, such as removing a deleted topic's. Safe to repeat. */
   reconcile: ((subject: Subject) => Promise<void>) | undefined;
+  /** Each result says whether the name was free. No cache can know a new identity, so it needs no announcement. */
+  readonly newIdentities: Batcher<IdentityRecord, boolean>;
   readonly #announcements: Batcher<Change, void>;
 
   constructor(database: Database, clock: Clock) {
     this.database = database;
     this.clock = clock;
     this.cache = new DirectoryCache(database, clock);
+    this.newIdentities = batch({ maxItems: 100, run: (rows) => insertEachNamed(database.identities, rows) });
     this.#announcements = batch({ maxItems: 1000, run: (changes) => appendChanges(database, changes).then(() => []) });
   }
 

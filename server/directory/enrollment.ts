@@ -1,11 +1,19 @@
 import { LRUCache } from "lru-cache";
+import { type Batcher, batch } from "../base/batch.ts";
 import { minute } from "../base/clock.ts";
 import { quote, Refusal } from "../base/refusal.ts";
 import { hashOf } from "../mailbox/fingerprint.ts";
 import { checkLabel, limits } from "../mailbox/limits.ts";
 import { findRows } from "../store/directory-queries.ts";
 import type { CodeRecord, IdentityRecord } from "../store/directory-records.ts";
-import { countUse, finishUse } from "../store/endpoint-queries.ts";
+import {
+  type Applicant,
+  countUses,
+  findStandings,
+  finishUses,
+  type Standing,
+  type Use,
+} from "../store/enrollment-queries.ts";
 import type { Caller } from "./account.ts";
 import type { Directory } from "./directory.ts";
 import { hashCode } from "./enrollment-codes.ts";
@@ -24,11 +32,22 @@ export interface Application {
 
 /** For this long a use that was counted can be finished by a repeat, if its server died in between. */
 const repeatableForMs = 10 * minute;
+/** A code remembers only so many uses under way. */
+const maxItems = 100;
 
-/** Trades enrolment codes for identities. */
+/** Trades enrolment codes for identities. Devices that enrol together share their queries and commits. */
 export class Enrollment {
   readonly #directory: Directory;
   readonly #guesses = new LRUCache<string, { count: number; until: number }>({ max: 100_000 });
+  readonly #standings: Batcher<Applicant, Standing> = batch({
+    maxItems,
+    run: (applicants) => findStandings(this.#directory.database, applicants),
+  });
+  readonly #uses: Batcher<Use, boolean> = batch({ maxItems, run: (uses) => countUses(this.#directory.database, uses) });
+  readonly #finishedUses: Batcher<Use, void> = batch({
+    maxItems,
+    run: (uses) => finishUses(this.#directory.database, uses).then(() => []),
+  });
 
   constructor(directory: Directory) {
     this.#directory = directory;
@@ -41,10 +60,7 @@ export class Enrollment {
     checkLabel("app_version", application.appVersion);
     this.#checkGuesses(address);
 
-    const [[owner], [code]] = await Promise.all([
-      findRows(database.identities, { keyHash }),
-      findRows(database.codes, { codeHash: hashCode(application.code) }),
-    ]);
+    const { owner, code, known } = await this.#standings.add({ name, keyHash, codeHash: hashCode(application.code) });
     // Checked again, or many guesses sent at once would all pass before the first was counted.
     this.#checkGuesses(address);
     // Having the key proves a repeat, even once the code is used up or gone.
@@ -53,7 +69,6 @@ export class Enrollment {
     if (!code || code.removeAt.getTime() <= this.#directory.clock.now()) throw badCode("is unknown, or has expired");
     if (owner) throw keyInUse();
 
-    const [known] = await findRows(database.identities, { account: code.account, name });
     if (known?.keyHash !== keyHash) {
       checkFits(code, name, known);
       await this.#spend(code, hashOf(name, keyHash), () => this.#admit(code, name, known, application.key)).catch(
@@ -71,11 +86,11 @@ export class Enrollment {
 
   /** A finished use is forgotten, or a late repeat could undo a revocation that came after it. */
   async #spend(code: CodeRecord, token: string, admit: () => Promise<void>): Promise<void> {
-    const { database, clock } = this.#directory;
-    const now = clock.now();
-    if (!(await countUse(database, code, { token, at: now }, now - repeatableForMs))) throw badCode("is used up");
+    const at = this.#directory.clock.now();
+    const use = { code, token, at, since: at - repeatableForMs };
+    if (!(await this.#uses.add(use))) throw badCode("is used up");
     await admit().catch((error: unknown) => Promise.reject(asKeyInUse(error)));
-    await finishUse(database, code, token);
+    await this.#finishedUses.add(use);
   }
 
   async #admit(

@@ -9,7 +9,7 @@ import type { Directory } from "./directory.ts";
 import { hashKey, newKey } from "./keys.ts";
 import { feedSettingsOf } from "./mailboxes.ts";
 import { checkName } from "./names.ts";
-import { createRecord, getManaged, newRecord, notFound } from "./records.ts";
+import { alreadyExists, getManaged, newRecord, notFound } from "./records.ts";
 import { checkFeedSettings, checkModes, settingsPaths, withoutDefaults } from "./settings-change.ts";
 import { getSite } from "./sites.ts";
 import { findTopic } from "./topic-lookup.ts";
@@ -71,7 +71,8 @@ export async function insertIdentity(
     ...rest,
     keyHash: hashKey(key),
   };
-  return { identity: await createRecord(directory.database.identities, "endpoint or admin key", record), key };
+  if (!(await directory.newIdentities.add(record))) throw alreadyExists("endpoint or admin key", record.name);
+  return { identity: record, key };
 }
 
 export async function getIdentity(

@@ -1,8 +1,10 @@
 import type { Collection, Document, Filter, OptionalUnlessRequiredId } from "mongodb";
+import { asError } from "../base/refusal.ts";
 import { limits } from "../mailbox/limits.ts";
 import { type Database, queryLimit } from "./database.ts";
 import { isDuplicate } from "./database-errors.ts";
 import type { IdentityRecord, NamedRecord, TopicRecord } from "./directory-records.ts";
+import { insertUnlessKnown } from "./insert-unless-known.ts";
 
 type Keyed = { _id: string };
 
@@ -21,6 +23,18 @@ export async function insertNamed<Row extends Keyed>(
     if (isDuplicate(error, "name")) return false;
     throw error;
   }
+}
+
+/** As `insertNamed` for each, in one commit. */
+export async function insertEachNamed<Row extends Keyed>(
+  collection: Collection<Row>,
+  rows: readonly OptionalUnlessRequiredId<Row>[],
+): Promise<(boolean | Error)[]> {
+  const refused = await insertUnlessKnown(collection, rows, { ordered: false });
+  // Only the error of a lone insert names the index that refused it.
+  return Promise.all(
+    rows.map((row, position) => !refused.has(position) || insertNamed(collection, row).catch(asError)),
+  );
 }
 
 export async function insertTopic(

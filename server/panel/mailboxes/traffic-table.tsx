@@ -3,19 +3,7 @@ import type { ReactNode } from "react";
 import { labelOf } from "../format/words.ts";
 import { Count } from "../ui/badges.tsx";
 import { type Column, DataTable } from "../ui/data-table.tsx";
-
-export const trafficKinds = [
-  "posted",
-  "delivered",
-  "acked",
-  "failed",
-  "died",
-  "expired",
-  "deleted",
-  "replaced",
-] as const;
-export type TrafficKind = (typeof trafficKinds)[number];
-export type Traffic = Record<TrafficKind, bigint>;
+import { type TrafficKind, trafficKinds } from "./traffic.ts";
 
 export function TrafficTable({ stats: { lastHour, lastDay, lastMonth } }: { stats: MailboxStats }): ReactNode {
   const periods = { "Last hour": lastHour, "Last day": lastDay, "Last 30 days": lastMonth };

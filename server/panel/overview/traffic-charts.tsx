@@ -4,7 +4,7 @@ import { ColorSwatch, Group, Text } from "@mantine/core";
 import { Period } from "@messagebox/sdk";
 import type { ReactNode } from "react";
 import { formatCount, labelOf } from "../format/words.ts";
-import { type Traffic, type TrafficKind, trafficKinds } from "../mailboxes/traffic-table.tsx";
+import { type Traffic, type TrafficKind, trafficKinds } from "../mailboxes/traffic.ts";
 import { Section } from "../ui/section.tsx";
 
 interface TrafficChartsProps {

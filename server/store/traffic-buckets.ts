@@ -1,6 +1,11 @@
+import type { AnyBulkWriteOperation, Collection } from "mongodb";
 import { day, hour, minute } from "../base/clock.ts";
+import { groupBy } from "../base/group-by.ts";
 import { addTraffic, noTraffic, type Traffic, trafficKinds } from "../mailbox/traffic.ts";
 import { type Database, queryLimit } from "./database.ts";
+import { groupInMemory } from "./grouping.ts";
+import { insertUnlessKnown } from "./insert-unless-known.ts";
+import type { TrafficDocument } from "./traffic-document.ts";
 
 const periods = {
   lastHour: { lengthMs: hour, spanMs: minute },
@@ -22,15 +27,43 @@ export interface TrafficCount {
   readonly traffic: Traffic;
 }
 
-export async function saveTraffic(database: Database, counts: readonly TrafficCount[]): Promise<void> {
-  const increments = counts.flatMap(({ mailbox, at, traffic }) =>
-    Object.values(periods).map(({ lengthMs, spanMs }) => {
+/** From this many mailboxes with the same counts, as a publication leaves them, it pays to write them together. */
+const minAlike = 20;
+
+export async function saveTraffic({ traffic: buckets }: Database, counts: readonly TrafficCount[]): Promise<void> {
+  const increments: AnyBulkWriteOperation<TrafficDocument>[] = [];
+  const keyOf = ({ at, traffic }: TrafficCount): string => [at, ...trafficKinds.map((kind) => traffic[kind])].join();
+  for (const alike of groupBy(counts, keyOf).values()) {
+    const [{ at, traffic }] = alike;
+    for (const { lengthMs, spanMs } of Object.values(periods)) {
       const startAt = at - (at % spanMs);
-      const update = { $inc: traffic, $setOnInsert: { removeAt: new Date(startAt + spanMs + lengthMs) } };
-      return { updateOne: { filter: { mailbox, spanMs, startAt }, update, upsert: true } };
-    }),
-  );
-  await database.traffic.bulkWrite(increments, { ordered: false, ...queryLimit });
+      const removeAt = new Date(startAt + spanMs + lengthMs);
+      let mailboxes = alike.map(({ mailbox }) => mailbox);
+      if (alike.length >= minAlike)
+        mailboxes = await addToAll(buckets, mailboxes, { spanMs, startAt, removeAt }, traffic);
+      const update = { $inc: traffic, $setOnInsert: { removeAt } };
+      for (const mailbox of mailboxes) {
+        increments.push({ updateOne: { filter: { mailbox, spanMs, startAt }, update, upsert: true } });
+      }
+    }
+  }
+  if (increments.length > 0) await buckets.bulkWrite(increments, { ordered: false, ...queryLimit });
+}
+
+/** Costs a third of an upsert for each. Returns the mailboxes left to do, whose bucket another server made meanwhile. */
+async function addToAll(
+  buckets: Collection<TrafficDocument>,
+  mailboxes: readonly string[],
+  { spanMs, startAt, removeAt }: Pick<TrafficDocument, "spanMs" | "startAt" | "removeAt">,
+  traffic: Traffic,
+): Promise<string[]> {
+  const bucketsOf = (some: readonly string[]) => ({ mailbox: { $in: some }, spanMs, startAt });
+  const existing = new Set(await buckets.distinct("mailbox", bucketsOf(mailboxes), queryLimit));
+  if (existing.size > 0) await buckets.updateMany(bucketsOf([...existing]), { $inc: traffic }, queryLimit);
+  const missing = mailboxes.filter((mailbox) => !existing.has(mailbox));
+  const documents = missing.map((mailbox) => ({ mailbox, spanMs, startAt, removeAt, ...traffic }));
+  const leftOut = await insertUnlessKnown(buckets, documents, { ordered: false });
+  return missing.filter((_, position) => leftOut.has(position));
 }
 
 /** Reads many mailboxes in one query. Each period includes the whole bucket in which it starts. */
@@ -50,7 +83,7 @@ export async function readTraffic(
         { $match: { mailbox: { $in: mailboxIds }, $or: recent } },
         { $group: { _id: { mailbox: "$mailbox", spanMs: "$spanMs" }, ...sums } },
       ],
-      { batchSize: 3 * mailboxIds.length + 1, ...queryLimit },
+      { batchSize: 3 * mailboxIds.length + 1, ...groupInMemory },
     )
     .toArray();
   const totals = new Map(found.map(({ _id, ...total }) => [_id.mailbox + _id.spanMs, total]));

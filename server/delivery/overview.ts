@@ -3,7 +3,8 @@ import type { Caller } from "../directory/account.ts";
 import { chooseMailboxes, findMailbox, type MailboxNames, namesNothing } from "../directory/mailbox-lookup.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
 import type { Traffic } from "../mailbox/traffic.ts";
-import { type Backlog, countAll, findOwners, type OwnerQuery } from "../store/segment-counts.ts";
+import { findIdsInSite } from "../store/endpoint-queries.ts";
+import { type Backlog, countAll, countBacklogs, findOwners, type OwnerQuery, sumOf } from "../store/segment-counts.ts";
 import { type Period, type RecentTraffic, readSeries, readTraffic, totalId } from "../store/traffic-buckets.ts";
 import { backlogsOf } from "./backlogs.ts";
 import type { Engine } from "./parts.ts";
@@ -28,7 +29,7 @@ export async function statsOf(
   const ids = mailboxes.map(({ id }) => id);
   const backlogOf = await backlogsOf(engine, account.id, ids);
   await engine.editor.flushed();
-  await engine.traffic.save();
+  await engine.traffic.saveOf(ids);
   const trafficOf = await readTraffic(engine.database, ids, engine.clock.now());
   return mailboxes.map((mailbox) => ({ mailbox, backlog: backlogOf(mailbox.id), ...trafficOf(mailbox.id) }));
 }
@@ -44,12 +45,26 @@ export async function overviewOf(engine: Engine, caller: Caller, typedSite: stri
   const account = caller.account.id;
   await sweep(engine, { account });
   await engine.editor.flushed();
-  await engine.traffic.save();
+  await engine.traffic.saveOf([totalId(account, site)]);
   const [backlog, series] = await Promise.all([
-    countAll(database, { account, site, leftOut: caller.account.noticeTopics().map(({ id }) => id) }),
+    backlogIn(engine, caller, site),
     readSeries(database, totalId(account, site), period, clock.now()),
   ]);
   return { backlog, series };
+}
+
+/** A larger site's feeds would take about as long to list as the account takes to count. */
+const maxListedFeeds = 10_000;
+
+/** An empty site is the whole account. */
+async function backlogIn({ database, directory }: Engine, { account }: Caller, site: string): Promise<Backlog> {
+  const feedIds = site ? await findIdsInSite(database, account.id, site, maxListedFeeds) : [];
+  if (!site || feedIds.length === maxListedFeeds) {
+    return countAll(database, { account: account.id, site, leftOut: account.noticeTopics().map(({ id }) => id) });
+  }
+  await directory.cache.catchUp();
+  const ids = [...feedIds, ...account.topics().flatMap((topic) => (topic.site === site ? topic.id : []))];
+  return sumOf(ids.map(await countBacklogs(database, account.id, ids)));
 }
 
 export async function listOwners(

@@ -19,6 +19,16 @@ export async function findSubscribers(
   );
 }
 
+export async function findIdsInSite(
+  { identities }: Database,
+  account: string,
+  site: string,
+  limit: number,
+): Promise<string[]> {
+  const options = { projection: { _id: 1 }, hint: "site", limit, batchSize: limit + 1, ...queryLimit };
+  return (await identities.find({ account, site }, options).toArray()).map(({ _id }) => _id);
+}
+
 export interface Sighting {
   readonly ids: readonly string[];
   readonly at: number;

@@ -1,7 +1,7 @@
 import type { Filter as Query } from "mongodb";
 import type { Filter } from "../mailbox/filter.ts";
-import type { IdRange } from "../mailbox/ids.ts";
-import { endStates, type Holder, openStates } from "../mailbox/run.ts";
+import { type IdRange, mailboxIdOf, segmentIdRange } from "../mailbox/ids.ts";
+import { endStates, type Holder, openStates, type State } from "../mailbox/run.ts";
 import { type Database, queryLimit } from "./database.ts";
 import {
   fromDocument,
@@ -42,29 +42,43 @@ const projection = { ...otherFields, "request.senderId": 1, envelopes: 1 };
 /** Without one snapshot, a segment whose state changes during the scan can move behind it in the index, and be missed. */
 const readConcern = { level: "snapshot" } as const;
 
-/** Yields pages of committed segments in id order. Each page is a query of its own, so no cursor stays open. */
+/**
+ * Yields pages of committed segments in id order. Each page is a query of its own, so no cursor stays open.
+ * Any plan finds every match, so they take turns, and the search moves at the pace of the rarest term.
+ */
 export async function* searchSegments({ segments }: Database, search: Search): AsyncGenerator<FoundSegment[]> {
+  const plans = plansFor(search.lookup);
   let start: Query<string> = { $gte: search.range?.from ?? "" };
   for (;;) {
-    const scope: Query<SegmentDocument> = {
-      account: search.account,
-      _id: { ...start, ...(search.range && { $lt: search.range.to }) },
-      ...(search.site && { site: search.site }),
-      ...(search.mailboxIds && { mailbox: { $in: search.mailboxIds } }),
-    };
-    const { branches, hint } = plan(search.lookup);
-    const found = await segments
-      .find<StateDocument & Pick<SegmentDocument, "envelopes">>(
-        { $or: branches.map((branch) => ({ $and: [scope, branch] })) },
-        { projection, sort: { _id: 1 }, limit: pageSize, readConcern, ...(hint && { hint }), ...queryLimit },
-      )
-      .toArray();
-    const last = found.at(-1);
-    if (!last) return;
-    yield found.map((document) => ({ ...fromDocument(document), envelopes: document.envelopes }));
-    if (found.length < pageSize) return;
-    start = { $gt: last._id };
+    for (const { branches, hint } of plans) {
+      const scope: Query<SegmentDocument> = {
+        account: search.account,
+        _id: { ...start, ...(search.range && { $lt: search.range.to }) },
+        ...(search.site && { site: search.site }),
+        ...(search.mailboxIds && { mailbox: { $in: search.mailboxIds } }),
+      };
+      const found = await segments
+        .find<StateDocument & Pick<SegmentDocument, "envelopes">>(
+          { $or: branches.map((branch) => ({ $and: [scope, branch] })) },
+          { projection, sort: { _id: 1 }, limit: pageSize, readConcern, ...(hint && { hint }), ...queryLimit },
+        )
+        .toArray();
+      const last = found.at(-1);
+      if (!last) return;
+      yield found.map((document) => ({ ...fromDocument(document), envelopes: document.envelopes }));
+      if (found.length < pageSize) return;
+      start = { $gt: skipFrom(last._id, search.lookup) };
+    }
   }
+}
+
+/** Ids sort by mailbox and then by time, so a filter's times rule out whole stretches of them. */
+function skipFrom(segmentId: string, lookup: Lookup): string {
+  if (lookup.by !== "filter") return segmentId;
+  const mailboxId = mailboxIdOf(segmentId);
+  const { from, to } = segmentIdRange(mailboxId, lookup.filter.startAt, lookup.filter.endAt);
+  if (segmentId < from) return from;
+  return segmentId < to ? segmentId : segmentIdRange(mailboxId).to;
 }
 
 interface Plan {
@@ -72,37 +86,39 @@ interface Plan {
   hint?: string;
 }
 
-function plan(lookup: Lookup): Plan {
+function plansFor(lookup: Lookup): Plan[] {
   switch (lookup.by) {
     case "ids":
-      return { branches: [byIds(lookup.segmentIds)], hint: "_id_" };
+      return [{ branches: [byIds(lookup.segmentIds)], hint: "_id_" }];
     case "filter":
-      return planFilter(lookup.filter);
+      return plansForFilter(lookup.filter);
     case "holder":
-      return anyTerm("stateTerms", [term.holder(lookup.endpointId)]);
+      return [anyTerm("stateTerms", [term.holder(lookup.endpointId)])];
     case "reader": {
       const { endpointId, reader, owner } = lookup.holder;
-      return anyTerm("stateTerms", [reader ? term.reader(endpointId, reader) : term.owner(owner)]);
+      return [anyTerm("stateTerms", [reader ? term.reader(endpointId, reader) : term.owner(owner)])];
     }
     case "sentOrHeld":
-      return {
-        branches: [{ postTerms: term.sender(lookup.endpoint) }, { stateTerms: term.holder(lookup.endpointId) }],
-      };
+      return [
+        { branches: [{ postTerms: term.sender(lookup.endpoint) }, { stateTerms: term.holder(lookup.endpointId) }] },
+      ];
   }
 }
 
 /** Beyond this many terms MongoDB stops merging index scans and sorts in memory. */
 const maxMergedTerms = 200;
 
-/** Takes the term that is likely to be rarest. */
-function planFilter({ ref, owner, states, senders, type }: Filter): Plan {
-  if (ref) return anyTerm("postTerms", [term.ref(ref)]);
-  if (owner) return anyTerm("stateTerms", [term.owner(owner)]);
-  if (states.length === 0 || states.includes("acked")) {
-    if (senders.length > 0 && senders.length <= maxMergedTerms) return anyTerm("postTerms", senders.map(term.sender));
-    if (type) return anyTerm("postTerms", [term.type(type)]);
-  }
-  return anyTerm("stateTerms", (states.length > 0 ? states : [...openStates, ...endStates]).map(term.state));
+/** One for each part of the filter, those that are likely to be rarest first. */
+function plansForFilter({ ref, owner, states, senders, type }: Filter): Plan[] {
+  const byState = (some: readonly State[]): Plan => anyTerm("stateTerms", some.map(term.state));
+  const plans = [
+    ref && anyTerm("postTerms", [term.ref(ref)]),
+    owner && anyTerm("stateTerms", [term.owner(owner)]),
+    senders.length > 0 && senders.length <= maxMergedTerms && anyTerm("postTerms", senders.map(term.sender)),
+    type && anyTerm("postTerms", [term.type(type)]),
+    states.length > 0 && byState(states),
+  ].filter((plan) => typeof plan === "object");
+  return plans.length > 0 ? plans : [byState([...openStates, ...endStates])];
 }
 
 function anyTerm(index: "postTerms" | "stateTerms", terms: string[]): Plan {

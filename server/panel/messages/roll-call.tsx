@@ -3,7 +3,6 @@ import { MessageState } from "@messagebox/sdk";
 import { type ReactNode, useState } from "react";
 import { usePages } from "../data/use-pages.ts";
 import { useParam } from "../data/use-param.ts";
-import { useRead } from "../data/use-read.ts";
 import { formatCount, labelOf } from "../format/words.ts";
 import { MessageBadge } from "../ui/badges.tsx";
 import { type Column, DataTable } from "../ui/data-table.tsx";
@@ -45,7 +44,7 @@ export function RollCall(): ReactNode {
         </Group>
       </Paper>
       {id ? (
-        <Counts id={id} />
+        <Counts key={`counts of ${id}`} id={id} />
       ) : (
         <Paper>
           <Empty
@@ -58,8 +57,16 @@ export function RollCall(): ReactNode {
   );
 }
 
+/** A first page counts every copy, so the counts and the list share theirs. */
+function useRollCall(id: string, state: string) {
+  const states = state ? [MessageState[state as keyof typeof MessageState]] : [];
+  return usePages(["roll call", id, state], (box, page, options) =>
+    box.mailbox.rollCall({ ...page, id, states }, options),
+  );
+}
+
 function Counts({ id }: { id: string }): ReactNode {
-  const query = useRead(["roll call", id], (box, options) => box.mailbox.rollCall({ id, pageSize: 1 }, options));
+  const { query } = useRollCall(id, "");
   return (
     <Loaded query={query}>
       {(counts) => (
@@ -83,10 +90,7 @@ function Counts({ id }: { id: string }): ReactNode {
 
 function Recipients({ id }: { id: string }): ReactNode {
   const [state, setState] = useState("");
-  const states = state ? [MessageState[state as keyof typeof MessageState]] : [];
-  const { query, paging } = usePages(["recipients", id, state], (box, page, options) =>
-    box.mailbox.rollCall({ ...page, id, states }, options),
-  );
+  const { query, paging } = useRollCall(id, state);
   return (
     <>
       <NativeSelect

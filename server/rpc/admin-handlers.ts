@@ -153,19 +153,15 @@ export function adminHandlers(
       return { endpoint: toWireEndpoint(caller.account, identity), key };
     },
     async getEndpoint({ name }, { caller }) {
-      await presence.save();
-      const [endpoint] = await withBacklogs(caller, [
-        await identities.getIdentity(directory, caller, "endpoint", name),
-      ]);
-      return { endpoint };
+      const read = async () => [await identities.getIdentity(directory, caller, "endpoint", name)];
+      return { endpoint: (await withBacklogs(caller, await presence.withLatest(read)))[0] };
     },
     async listEndpoints(request, { caller }) {
       checkLabel("name_prefix", request.namePrefix);
       const kinds = request.kind ? [endpointKinds.fromWire(request.kind)] : identities.groups.endpoint;
       const query = { kinds, site: request.site, prefix: request.namePrefix.normalize("NFC") };
-      await presence.save();
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
-        identities.listIdentities(directory, caller, { ...query, after, limit }),
+        presence.withLatest(() => identities.listIdentities(directory, caller, { ...query, after, limit })),
       );
       return { endpoints: await withBacklogs(caller, entries), nextPageToken };
     },

@@ -1,9 +1,7 @@
 import { MutationCache, QueryCache, QueryClient } from "@tanstack/react-query";
 import { hasReason } from "./reasons.ts";
 
-const refreshMs = 5000;
-
-/** What is on screen is read again every few seconds, and after every change. The SDK does the retrying. */
+/** What is on screen is read again after every change. The SDK does the retrying. */
 export function createQueryClient(onKeyRefused: (error: Error) => void): QueryClient {
   const onError = (error: Error): void => {
     if (hasReason(error, "UNAUTHENTICATED")) onKeyRefused(error);
@@ -12,7 +10,7 @@ export function createQueryClient(onKeyRefused: (error: Error) => void): QueryCl
     queryCache: new QueryCache({ onError }),
     mutationCache: new MutationCache({ onError, onSettled: () => void client.invalidateQueries() }),
     defaultOptions: {
-      queries: { refetchInterval: refreshMs, refetchOnReconnect: true, retry: false, networkMode: "always" },
+      queries: { refetchOnReconnect: true, retry: false, networkMode: "always" },
       mutations: { networkMode: "always", gcTime: 0 },
     },
   });

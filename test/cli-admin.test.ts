@@ -171,3 +171,12 @@ test("a client command loads neither the database's driver nor the server", asyn
   expect(stderr).toContain("grpc-js");
   expect(stderr).not.toMatch(/node_modules.(mongodb|pino|yaml)/);
 });
+
+test("a table's columns line up behind wide characters", async ({ box, cli }) => {
+  await box.addTopic("倉庫", "ANY");
+  await box.addTopic("picks", "ANY");
+  const lines = (await cli.ok("topic", "list")).split("\n");
+  expect(lines.slice(0, 3)).toEqual(
+    [/^NAME {3}DIRECTION/, /^picks {2}any/, /^倉庫 {3}any/].map((line) => expect.stringMatching(line)),
+  );
+});

@@ -1,4 +1,5 @@
 import type { DescField, DescMessage, JsonObject } from "@bufbuild/protobuf";
+import { chunks } from "../../base/chunks.ts";
 import { fieldAt, nestedSchemaOf, valueAt } from "../fields/paths.ts";
 import { describe, labelOf } from "../fields/words.ts";
 import { formatTable } from "../terminal/table.ts";
@@ -6,7 +7,7 @@ import { formatTable } from "../terminal/table.ts";
 /** A field's path, with a title if the field's name will not do. */
 export type Column = string | readonly [path: string, title: string];
 
-/** Laying out one table takes more than linear time, so a longer list is several. */
+/** A longer list is several tables, so that each can be printed as it arrives. */
 export const rowsPerTable = 1000;
 /** Longer than any id. A name that is cut short is whole in JSON and in `get`. */
 const maxCellLength = 80;
@@ -39,11 +40,8 @@ export function formatDetails(schema: DescMessage, message: JsonObject): string 
           rows.push([`${labelOf(field)}: ${name}`, clip(String(item), maxValueLength)]);
         }
       } else if (nested && Array.isArray(value)) {
-        for (let start = 0; start < value.length; start += rowsPerTable) {
-          tables.push(
-            formatEntries(nested, value.slice(start, start + rowsPerTable) as JsonObject[], columnsOf(nested)),
-          );
-        }
+        for (const part of chunks(value as JsonObject[], rowsPerTable))
+          tables.push(formatEntries(nested, part, columnsOf(nested)));
       } else if (nested && isSpread(field)) {
         add(nested, value as JsonObject);
       } else if (describe(field, value)) {

@@ -1,21 +1,20 @@
-import Table from "cli-table3";
+import stringWidth from "string-width";
 import { harmless } from "./harmless.ts";
-
-const borders = ["top", "bottom"].flatMap((edge) => [edge, `${edge}-mid`, `${edge}-left`, `${edge}-right`]);
-const noLines = Object.fromEntries(
-  [...borders, "left", "left-mid", "mid", "mid-mid", "right", "right-mid"].map((part) => [part, ""]),
-);
 
 /** Aligned columns without lines, one row a line, so that `grep` works on them. */
 export function formatTable(rows: readonly (readonly string[])[]): string {
-  const table = new Table({
-    chars: { ...noLines, middle: "  " },
-    style: { border: [], head: [], "padding-left": 0, "padding-right": 0 },
-  });
-  for (const row of rows) table.push(row.map(harmless));
-  return table
-    .toString()
-    .split("\n")
-    .map((line) => line.trimEnd())
+  const cells = rows.map((row) => row.map(harmless).map((text) => ({ text, width: widthOf(text) })));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, { width }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, width);
+  }
+  return cells
+    .map((row) => row.map(({ text, width }, column) => text + " ".repeat((widths[column] ?? 0) - width)))
+    .map((row) => row.join("  ").trimEnd())
     .join("\n");
+}
+
+/** Nearly every cell is ASCII, for which the library would be most of a long list's time. */
+function widthOf(text: string): number {
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
 }

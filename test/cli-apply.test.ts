@@ -4,6 +4,7 @@ import { expect } from "vitest";
 import { createAccount } from "../server/directory/accounts.ts";
 import { root } from "./support/cli.ts";
 import { failure, test } from "./support/client-commands.ts";
+import { addFleet } from "./support/fleet.ts";
 
 const sample = join(root, "test/samples/account.yaml");
 
@@ -182,4 +183,22 @@ listeners: [{ name: hook, topic: picks, url: "http://127.0.0.2:9", sending: fals
     stdout: expect.stringContaining("key, shown only now: mbx_"),
   });
   expect(await topicNames(box)).toEqual(["old", "picks"]);
+});
+
+test("beside a fleet, apply still knows each endpoint that the file names, and each site in use", async ({
+  box,
+  cli,
+}) => {
+  await addFleet(box.database, 200, "oslo");
+  const route = (endpoint) => `{ name: ${endpoint}, sender: { kind: backend }, receiver: { endpoint: ${endpoint} } }`;
+  const input = `sites: [lyon]\nroutes: [${route("unit-99")}, ${route("unit-999")}]`;
+  const { stderr } = await cli("apply", "-", "--prune", "--yes", { input });
+  expect(stderr).toContain('there would be no endpoint "unit-999"');
+  expect(stderr).not.toContain('no endpoint "unit-99"');
+
+  expect(await cli("apply", "-", "--prune", "--yes", { input: "sites: [lyon]" })).toMatchObject(
+    failure(2, 'the site "oslo" cannot be deleted, since "unit-0" needs it'),
+  );
+  const known = "endpoints: [{ name: unit-99, kind: device, site: oslo }]";
+  expect(await cli.ok("apply", "-", { input: known })).toContain("Nothing to change.");
 });

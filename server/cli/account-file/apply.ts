@@ -11,6 +11,7 @@ import { note, print, printJson } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { checkOutcome } from "./check-outcome.ts";
 import { callsAtOnce, readLiveAccount, readSubscriptions } from "./live-account.ts";
+import { readEndpointsFor } from "./live-endpoints.ts";
 import { type Change, plan } from "./plan.ts";
 import { readWanted } from "./read-file.ts";
 import { sections } from "./sections.ts";
@@ -32,6 +33,7 @@ export async function apply(box: Messagebox, fileName: string, flags: ApplyFlags
   const { changes, kept } = await withProgress("Comparing", async () => {
     const live = await readLiveAccount(box);
     const wanted = readWanted(file, String(live.server.site));
+    await readEndpointsFor(box, live, wanted);
     await readSubscriptions(box, live, wanted.contents.subscriptions.keys());
     const all = plan(live, wanted);
     const changes = flags.prune ? all : all.filter((change) => !isDeletion(change));

@@ -1,16 +1,17 @@
 import type { DescField, JsonObject, JsonValue } from "@bufbuild/protobuf";
 import { DurationSchema } from "@bufbuild/protobuf/wkt";
 import { Document, visit } from "yaml";
-import type { Messagebox } from "../../../sdk/node.ts";
+import { AdminService, type Messagebox } from "../../../sdk/node.ts";
 import { day, hour, minute, second } from "../../base/clock.ts";
 import { quote } from "../../base/refusal.ts";
+import { listEntries } from "../admin/invoke.ts";
 import { nestedSchemaOf } from "../fields/paths.ts";
 import { enumWord, jsonDurationMs } from "../fields/words.ts";
 import { harmless, harmlessLines } from "../terminal/harmless.ts";
 import { note } from "../terminal/output.ts";
 import { defaultsOf, withoutDefaults } from "./defaults.ts";
 import { readLiveAccount, readSubscriptions } from "./live-account.ts";
-import { referencesOf } from "./references.ts";
+import { endpointsNamedIn } from "./references.ts";
 import { type SectionName, sectionNames, sections } from "./sections.ts";
 
 const units = Object.entries({ d: day, h: hour, m: minute, s: second });
@@ -21,21 +22,17 @@ export async function exportAccount(box: Messagebox): Promise<JsonObject> {
   const { contents } = live;
   const defaults = defaultsOf(live.server, contents.account.get(""));
 
-  const needed = new Set<string>();
-  for (const section of sectionNames) {
-    for (const entry of contents[section].values()) {
-      for (const { name } of referencesOf(section, entry).filter((reference) => reference.section === "endpoints")) {
-        needed.add(name);
-        if (contents.endpoints.has(name)) continue;
-        note(`${quote(String(entry.name))} names ${quote(name)}, which is no endpoint; another account will lack it.`);
-      }
-    }
-  }
+  const named = endpointsNamedIn(contents);
+  const needed = new Set(named.map(({ name }) => name));
   // Devices enrol themselves, which a name that exists would hinder. So only those that the file needs go in.
-  for (const [name, endpoint] of contents.endpoints) {
+  for await (const endpoint of listEntries(box, AdminService.method.listEndpoints)) {
+    const name = String(endpoint.name);
     const { kind, grants, feedSettings } = withoutDefaults("endpoints", endpoint, defaults);
     const isPlainDevice = kind === "ENDPOINT_KIND_DEVICE" && !grants && !feedSettings;
-    if (isPlainDevice && !needed.has(name)) contents.endpoints.delete(name);
+    if (!isPlainDevice || needed.has(name)) contents.endpoints.set(name, endpoint);
+  }
+  for (const { name, by } of named.filter(({ name }) => !contents.endpoints.has(name))) {
+    note(`${quote(by)} names ${quote(name)}, which is no endpoint; another account will lack it.`);
   }
   await readSubscriptions(box, live, contents.endpoints.keys());
 

@@ -6,7 +6,7 @@ import type { Contents, Entries } from "./sections.ts";
 
 /** The account as the server has it, with the settings in force. */
 export interface LiveAccount {
-  /** Its `subscriptions` are empty until `readSubscriptions` fills them. */
+  /** Its `endpoints` and `subscriptions` are as many as a fleet has, and so are empty until they are read. */
   readonly contents: Contents;
   readonly adminKeys: Entries;
   /** The reply of GetSettings. */
@@ -24,17 +24,16 @@ export async function readLiveAccount(box: Messagebox): Promise<LiveAccount> {
     return entries;
   }
   const { account } = await invoke(box, method.getAccount, {});
-  const [server, sites, endpoints, topics, routes, listeners, adminKeys] = await Promise.all([
+  const [server, sites, topics, routes, listeners, adminKeys] = await Promise.all([
     invoke(box, method.getSettings, {}),
     byName(method.listSites),
-    byName(method.listEndpoints),
     byName(method.listTopics),
     byName(method.listRoutes),
     byName(method.listListeners),
     byName(method.listAdminKeys),
   ]);
   const own: Entries = new Map([["", account as JsonObject]]);
-  const contents = { account: own, sites, endpoints, topics, subscriptions: new Map(), routes, listeners };
+  const contents = { account: own, sites, endpoints: new Map(), topics, subscriptions: new Map(), routes, listeners };
   return { contents, adminKeys, server };
 }
 

@@ -1,6 +1,6 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { valueAt } from "../fields/paths.ts";
-import type { SectionName } from "./sections.ts";
+import { type Contents, type SectionName, sectionNames } from "./sections.ts";
 
 export interface Reference {
   readonly section: "sites" | "endpoints" | "topics";
@@ -33,6 +33,17 @@ export function referencesOf(section: SectionName, entry: JsonObject): Reference
     default:
       return [];
   }
+}
+
+/** With the entry that names each. */
+export function endpointsNamedIn(contents: Contents): { name: string; by: string }[] {
+  return sectionNames.flatMap((section) =>
+    [...contents[section]].flatMap(([by, entry]) =>
+      referencesOf(section, entry)
+        .filter((reference) => reference.section === "endpoints")
+        .map(({ name }) => ({ name, by })),
+    ),
+  );
 }
 
 function toTopic(name: unknown): Reference {

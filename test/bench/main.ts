@@ -3,25 +3,20 @@ import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { Argument, Command } from "commander";
 import { scratchFolder } from "../support/cli.ts";
-import { calls } from "./calls.ts";
-import { claims } from "./claims.ts";
-import { cli } from "./cli.ts";
 import { device, slowLink } from "./device.ts";
-import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
 import { modes } from "./modes.ts";
 import { startRabbitmq } from "./rabbitmq.ts";
 import { versus } from "./versus.ts";
+import { wide, wideLarge } from "./wide/suite.ts";
 
 const suites = {
   versus: async (messagebox) => versus(messagebox, await startRabbitmq(join(folder, "rabbitmq"), onStop), 5),
-  calls,
   modes,
-  cli,
   device,
   slowLink,
-  fleet: (messagebox) => fleet(messagebox, 10_000),
-  claims: (messagebox) => claims(messagebox, 1_000_000),
+  wide,
+  wideLarge,
 };
 const suite = new Argument("[suites...]").choices(Object.keys(suites)).default(["versus"]);
 const [chosen] = new Command("npm run bench --").addArgument(suite).parse().processedArgs;

@@ -4,18 +4,12 @@ import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { chromium } from "playwright-core";
 import { onTestFinished } from "vitest";
-import which from "which";
+import { findChromium } from "../support/chromium.ts";
 import { root, scratchFolder } from "../support/cli.ts";
 
 /** Chromium maps it to loopback. Unlike `localhost`, it is no secure context. */
 const host = "scanner.test";
 const types = { ".html": "text/html", ".js": "text/javascript" };
-
-export async function findChromium() {
-  const path = process.env.CHROMIUM ?? (await which("chromium", { nothrow: true }));
-  if (!path) throw new Error("Install Chromium, or give its path in CHROMIUM.");
-  return path;
-}
 
 /** Serves the SDK's folder, and an empty page at its root. Gives the origin. */
 export async function serveSdk() {

@@ -4,8 +4,8 @@ import { build } from "esbuild";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect } from "vitest";
 import { deferred, test } from "../support/box.ts";
+import { findChromium } from "../support/chromium.ts";
 import { root } from "../support/cli.ts";
-import { findChromium } from "./device-pages.ts";
 
 const html = `<!doctype html>
 <meta charset="utf-8"><title>Scanner</title>

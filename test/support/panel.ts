@@ -1,7 +1,7 @@
 import { chromium } from "playwright-core";
 import { expect } from "vitest";
-import { findChromium } from "../browser/device-pages.ts";
 import { test as withBox } from "./box.ts";
+import { findChromium } from "./chromium.ts";
 
 /** What a person does in the panel, by the names that they see. */
 function drive(page, url) {

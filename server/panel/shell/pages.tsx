@@ -12,20 +12,25 @@ import { TopicPage } from "../topics/topic-page.tsx";
 import { TopicsPage } from "../topics/topics-page.tsx";
 import { Empty } from "../ui/empty.tsx";
 import { ErrorAlert } from "../ui/error-alert.tsx";
+import { type PagePath, pagePaths } from "./page-paths.ts";
 import { Shell } from "./shell.tsx";
 
+const components: Record<PagePath, () => ReactNode> = {
+  "": OverviewPage,
+  topics: TopicsPage,
+  topic: TopicPage,
+  messages: MessagesPage,
+  message: MessagePage,
+  devices: DevicesPage,
+  "back-ends": BackendsPage,
+  endpoint: EndpointPage,
+  routes: RoutesPage,
+  listeners: ListenersPage,
+  settings: SettingsPage,
+};
+
 const pages: RouteObject[] = [
-  { index: true, Component: OverviewPage },
-  { path: "topics", Component: TopicsPage },
-  { path: "topic", Component: TopicPage },
-  { path: "messages", Component: MessagesPage },
-  { path: "message", Component: MessagePage },
-  { path: "devices", Component: DevicesPage },
-  { path: "back-ends", Component: BackendsPage },
-  { path: "endpoint", Component: EndpointPage },
-  { path: "routes", Component: RoutesPage },
-  { path: "listeners", Component: ListenersPage },
-  { path: "settings", Component: SettingsPage },
+  ...pagePaths.map((path) => ({ path: `/${path}`, Component: components[path] })),
   { path: "*", element: <Empty title="No such page" hint="Choose one from the menu." /> },
 ];
 

@@ -1,5 +1,5 @@
 import { type Database, queryLimit } from "./database.ts";
-import type { CodeRecord, SubscriptionsRecord } from "./directory-records.ts";
+import type { SubscriptionsRecord } from "./directory-records.ts";
 
 export async function replaceSubscriptions({ subscriptions }: Database, record: SubscriptionsRecord): Promise<void> {
   await subscriptions.replaceOne({ _id: record._id }, record, { upsert: true, ...queryLimit });
@@ -19,24 +19,14 @@ export async function findSubscribers(
   );
 }
 
-/** Counts one use, and says whether the code had one left. A use counted after `since` is not counted again. */
-export async function countUse(
-  { codes }: Database,
-  { _id, maxUses }: CodeRecord,
-  use: CodeRecord["recent"][number],
-  since: number,
-): Promise<boolean> {
-  const counted = { $elemMatch: { token: use.token, at: { $gt: since } } };
-  const { matchedCount } = await codes.updateOne(
-    { _id, uses: { $lt: maxUses }, recent: { $not: counted } },
-    { $inc: { uses: 1 }, $push: { recent: { $each: [use], $slice: -100 } } },
-    queryLimit,
-  );
-  return matchedCount > 0 || (await codes.countDocuments({ _id, recent: counted }, queryLimit)) > 0;
-}
-
-export async function finishUse({ codes }: Database, { _id }: CodeRecord, token: string): Promise<void> {
-  await codes.updateOne({ _id }, { $pull: { recent: { token } } }, queryLimit);
+export async function findIdsInSite(
+  { identities }: Database,
+  account: string,
+  site: string,
+  limit: number,
+): Promise<string[]> {
+  const options = { projection: { _id: 1 }, hint: "site", limit, batchSize: limit + 1, ...queryLimit };
+  return (await identities.find({ account, site }, options).toArray()).map(({ _id }) => _id);
 }
 
 export interface Sighting {

@@ -3,27 +3,22 @@ import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { scratchFolder } from "../support/cli.ts";
-import { calls } from "./calls.ts";
-import { claims } from "./claims.ts";
-import { cli } from "./cli.ts";
 import { device, slowLink } from "./device.ts";
-import { fleet } from "./fleet.ts";
 import { startMessagebox } from "./messagebox.ts";
 import { modes } from "./modes.ts";
 import { withStops } from "./stops.ts";
 import { printReport } from "./targets/report.ts";
 import { runWorkloads } from "./targets/run.ts";
 import { workloadNames } from "./targets/workloads.ts";
+import { wide, wideLarge } from "./wide/suite.ts";
 
 /** Tables of figures that have no target. */
 const suites = {
-  calls,
   modes,
-  cli,
   device,
   slowLink,
-  fleet: (messagebox) => fleet(messagebox, 10_000),
-  claims: (messagebox) => claims(messagebox, 1_000_000),
+  wide,
+  wideLarge,
 };
 
 function numberThat(isValid, rule) {

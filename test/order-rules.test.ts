@@ -7,8 +7,9 @@ import { promote } from "../server/mailbox/order-rules.ts";
 import { assign, deleteById } from "../server/mailbox/owner-rules.ts";
 import { ack, extend, release } from "../server/mailbox/receipt-rules.ts";
 import { hasEnded } from "../server/mailbox/run.ts";
-import { runAt, stepMessages } from "../server/mailbox/segment.ts";
+import { runAt } from "../server/mailbox/segment.ts";
 import { topicDefaults } from "../server/mailbox/settings.ts";
+import { stepMessages } from "../server/mailbox/step-messages.ts";
 import { advance } from "../server/mailbox/time-rules.ts";
 import { summarize } from "../server/store/segment-summary.ts";
 

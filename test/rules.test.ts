@@ -5,8 +5,9 @@ import { newSegment } from "../server/mailbox/new-segment.ts";
 import { redrive } from "../server/mailbox/operator-rules.ts";
 import { cancel, deleteById } from "../server/mailbox/owner-rules.ts";
 import { ack, extend, release } from "../server/mailbox/receipt-rules.ts";
-import { runAt, stepMessages } from "../server/mailbox/segment.ts";
+import { runAt } from "../server/mailbox/segment.ts";
 import { topicDefaults } from "../server/mailbox/settings.ts";
+import { stepMessages } from "../server/mailbox/step-messages.ts";
 import { advance } from "../server/mailbox/time-rules.ts";
 
 // The pure rules, without a database.

@@ -6,6 +6,7 @@ import { trafficBetween } from "../mailbox/traffic.ts";
 import { Availability } from "../store/availability.ts";
 import type { Database } from "../store/database.ts";
 import type { Commit } from "./basics.ts";
+import { contentReads } from "./content-reads.ts";
 import { DepthGauge } from "./depth-gauge.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { FairShare } from "./fair-share.ts";
@@ -19,7 +20,6 @@ import { SegmentInserter } from "./segment-inserter.ts";
 import { SegmentWatch } from "./segment-watch.ts";
 import { SendQueue } from "./send-queue.ts";
 import { StreamRegistry } from "./stream-registry.ts";
-import { contentReads } from "./take-shares.ts";
 import { TrafficMeter } from "./traffic-meter.ts";
 
 /** Builds the parts that hold a server's state, and tells each of what the others do. */

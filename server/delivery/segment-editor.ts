@@ -6,14 +6,15 @@ import { Refusal } from "../base/refusal.ts";
 import type { Group } from "../mailbox/group.ts";
 import { needsTending } from "../mailbox/order-rules.ts";
 import { hasEnded } from "../mailbox/run.ts";
-import { messageNotFound, type Rule, type Segment, type Step, type Stepped, stepMessages } from "../mailbox/segment.ts";
+import { messageNotFound, type Rule, type Segment, type Step, type Stepped } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
+import { stepMessages } from "../mailbox/step-messages.ts";
 import { advance } from "../mailbox/time-rules.ts";
 import { newVersion, type Versioned } from "../store/segment-document.ts";
 import { readStates } from "../store/segment-reads.ts";
 import { type Swap, swapSegments } from "../store/segment-writes.ts";
 import type { Basics, Commit } from "./basics.ts";
-import type { ContentReads } from "./take-shares.ts";
+import type { ContentReads } from "./content-reads.ts";
 
 export interface Writing extends Basics {
   readonly editor: SegmentEditor;

@@ -1,7 +1,8 @@
 import { byPlace, type Choice } from "../mailbox/lease-rules.ts";
 import type { Segment } from "../mailbox/segment.ts";
 import type { Mailbox } from "../mailbox/settings.ts";
-import type { Reader, Reservation } from "./reader.ts";
+import type { Portion } from "./content-reads.ts";
+import type { Reader } from "./reader.ts";
 
 export interface Candidate {
   readonly mailbox: Mailbox;
@@ -9,10 +10,8 @@ export interface Candidate {
 }
 
 /** A part of one segment that is set aside for one reader, until its write is over. */
-export interface Share extends Candidate, Reservation {
+export interface Share extends Candidate, Portion {
   readonly reader: Reader;
-  /** The indexes among which its messages lie, unless the segment has changed. */
-  readonly span: { from: number; to: number };
 }
 
 /**

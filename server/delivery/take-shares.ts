@@ -1,37 +1,17 @@
-import { type Batcher, batch } from "../base/batch.ts";
 import { asError } from "../base/refusal.ts";
 import { type Choice, readyRuns, type Taken, take } from "../mailbox/lease-rules.ts";
 import type { Moment } from "../mailbox/run.ts";
 import type { Segment, Step } from "../mailbox/segment.ts";
-import type { Database } from "../store/database.ts";
 import { readContents, type SliceContents, slicesCovering } from "../store/segment-contents.ts";
 import { envelopeAt } from "../store/segment-document.ts";
 import { type Leased, toLeased } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
 import type { Share } from "./share.ts";
 
-export type ContentReads = Batcher<readonly Share[], Map<string, SliceContents>>;
-
 /** What a share came to. */
 export interface Take {
   readonly segment: Segment;
   readonly result: readonly Taken[];
-}
-
-/** Reads the content of many mailboxes' shares in one query. */
-export function contentReads(database: Database): ContentReads {
-  return batch({
-    maxItems: 1000,
-    maxBytes: 4 * 1024 * 1024,
-    bytesOf: (shares) => shares.reduce((sum, { amount }) => sum + amount.bytes, 0),
-    async run(asked) {
-      const ends = asked
-        .flat()
-        .flatMap(({ segment, span }) => [span.from, span.to - 1].map((index) => ({ segment, index })));
-      const contents = await readContents(database, slicesCovering(ends), true);
-      return asked.map(() => contents);
-    },
-  });
 }
 
 /** Commits the shares and delivers them. */

@@ -1,6 +1,7 @@
 import { frontOf, keepOrder } from "./order-rules.ts";
 import { end, type Moment, type Run } from "./run.ts";
-import { indexesOf, runAt, type Segment, type Step, stepMessages } from "./segment.ts";
+import { indexesOf, runAt, type Segment, type Step } from "./segment.ts";
+import { stepMessages } from "./step-messages.ts";
 
 // Every post is stored, so that it has an id, a key and a fate. Coalescing then ends the spare ones as
 // replaced. A record's segment has one open message at most.

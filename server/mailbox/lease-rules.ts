@@ -2,7 +2,8 @@ import { Refusal } from "../base/refusal.ts";
 import { mailboxIdOf } from "./ids.ts";
 import { nextInOrder } from "./order-rules.ts";
 import { excuse, type Holder, type LeaseTerms, lease, liveLease, type Run } from "./run.ts";
-import { type Rule, type Segment, type Step, stepMessages } from "./segment.ts";
+import type { Rule, Segment, Step } from "./segment.ts";
+import { stepMessages } from "./step-messages.ts";
 
 /** An amount of messages. As a bound, the last message may pass `bytes`, or a large one would never fit. */
 export interface Amount {

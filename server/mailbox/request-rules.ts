@@ -2,7 +2,8 @@ import { Refusal } from "../base/refusal.ts";
 import type { Content } from "./message.ts";
 import { ack, type Proof, wrongState } from "./receipt-rules.ts";
 import { hasEnded, isWaiting } from "./run.ts";
-import { type Answer, type Rule, type Segment, type Step, stepMessages } from "./segment.ts";
+import type { Answer, Rule, Segment, Step } from "./segment.ts";
+import { stepMessages } from "./step-messages.ts";
 
 export type Outcome =
   | { readonly kind: "pending" | "notPickedUp" | "unanswered" }

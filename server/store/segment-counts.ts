@@ -12,7 +12,7 @@ export interface Backlog extends Counts {
   readonly heldGroups: number;
 }
 
-export const noBacklog: Backlog = { ...noCounts(), oldestAt: Infinity, heldGroups: 0 };
+const noBacklog: Backlog = { ...noCounts(), oldestAt: Infinity, heldGroups: 0 };
 
 const backlogSums = {
   ...Object.fromEntries(openStates.map((state) => [state, { $sum: `$counts.${state}` }])),

@@ -23,7 +23,7 @@ function section(noun: string, schema: DescMessage, required: string[], optional
   return { noun, schema, required, fields: [...required, ...optional].map((name) => fieldAt(schema, name)) };
 }
 
-export const listenerSettings = [
+const listenerSettings = [
   "url",
   "packager",
   "batchSize",

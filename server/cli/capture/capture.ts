@@ -1,21 +1,8 @@
-import type { Db } from "mongodb";
 import { randomId } from "../../base/random-id.ts";
-import type { Shape } from "./change-message.ts";
-import type { CheckpointFile } from "./checkpoint.ts";
 import { exportCollections } from "./export.ts";
-import type { Sink } from "./sink.ts";
+import type { Capture } from "./job.ts";
 import { isHistoryLost } from "./source.ts";
 import { currentToken, watchChanges } from "./watch.ts";
-
-export interface Capture {
-  readonly source: Db;
-  readonly collections: readonly string[];
-  readonly shape: Shape;
-  readonly initial: boolean;
-  readonly checkpoints: CheckpointFile;
-  readonly sink: Sink;
-  readonly signal: AbortSignal;
-}
 
 /** Goes on from the checkpoint, until `signal` fires or something fails. */
 export async function capture(job: Capture): Promise<void> {

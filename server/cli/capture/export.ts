@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
-import type { Capture } from "./capture.ts";
 import { toChangeMessage, toJson } from "./change-message.ts";
 import type { ExportProgress } from "./checkpoint.ts";
+import type { Capture } from "./job.ts";
 
 const pageSize = 1000;
 

@@ -1,6 +1,6 @@
 import type { ChangeStream, ChangeStreamDocument, Db, Document } from "mongodb";
-import type { Capture } from "./capture.ts";
 import { type Change, toChangeMessage, toJson } from "./change-message.ts";
+import type { Capture } from "./job.ts";
 
 const batchSize = 1000;
 const maxAwaitTimeMS = 500;

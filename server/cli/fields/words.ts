@@ -9,7 +9,7 @@ export function labelOf({ name }: DescField): string {
 }
 
 /** `DIRECTION_TO_BACKEND` as `to-backend`. */
-export function wordOf({ localName }: DescEnumValue): string {
+function wordOf({ localName }: DescEnumValue): string {
   return localName.toLowerCase().replaceAll("_", "-");
 }
 

@@ -118,3 +118,11 @@ describe("in the SDK", () => {
     );
   });
 });
+
+test("what packed messages share counts toward a call's limits once for each of them", async ({ box }) => {
+  const others = alike(...range(999).map(String));
+  const post = (shared) => box.backend.call("Post", { messages: [{ ...shared, text: "a", alike: others }] });
+
+  await expect(post({ to: range(201).map(String) })).rejects.toMatchObject(refusal("LIMIT_EXCEEDED", "fieldsPerCall"));
+  await expect(post({ to: ["x".repeat(9000)] })).rejects.toMatchObject(refusal("LIMIT_EXCEEDED", "callBytes"));
+});

@@ -3,7 +3,7 @@ import type { AckRequest, PostResult } from "../../sdk/gen/messagebox/v1/message
 import { attempt, invalid } from "../base/refusal.ts";
 import type { NewMessage, Posted } from "../delivery/draft.ts";
 import type { Leased } from "../delivery/leased.ts";
-import { checkBatchSize } from "../mailbox/limits.ts";
+import { checkBatchSize, checkLimit } from "../mailbox/limits.ts";
 import { isSameEnvelope } from "../mailbox/message.ts";
 import type { TraceContext } from "../mailbox/trace-context.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireContent } from "./message-conversion.ts";
@@ -12,10 +12,7 @@ import { toContent, toDelivery, toNewMessage, toPostResult, toWireContent } from
 
 /** A message that cannot be converted keeps its position, as an error. */
 export function unpackMessages(packed: readonly wire.NewMessage[], trace: TraceContext | null): (NewMessage | Error)[] {
-  checkBatchSize(
-    "messages",
-    packed.reduce((count, { alike }) => count + 1 + alike.length, 0),
-  );
+  checkUnpackedSize(packed);
   const messages: (NewMessage | Error)[] = [];
   for (const message of packed) {
     const first = attempt(() => {
@@ -27,6 +24,23 @@ export function unpackMessages(packed: readonly wire.NewMessage[], trace: TraceC
       messages.push(first instanceof Error ? first : { ...first, content: toContent(next) });
   }
   return messages;
+}
+
+/** What is shared is checked and stored for each message, so a small call could otherwise cost as much as gigabytes. */
+function checkUnpackedSize(packed: readonly wire.NewMessage[]): void {
+  let [messages, entries, characters] = [0, 0, 0];
+  for (const { alike, to, toSites, tags, topic, type, ref, group, record, owner, ownerEndpoint } of packed) {
+    messages += 1 + alike.length;
+    if (alike.length === 0) continue;
+    const listed = [...to, ...toSites, ...tags];
+    entries += listed.length * (1 + alike.length);
+    for (const text of [topic, type, ref, group, record, owner, ownerEndpoint, ...listed]) {
+      characters += text.length * (1 + alike.length);
+    }
+  }
+  checkBatchSize("messages", messages);
+  checkLimit("fields in the unpacked request", entries, "fieldsPerCall");
+  checkLimit("bytes in the unpacked request", characters, "callBytes");
 }
 
 /** Gives each result to be converted in turn, and returns undefined for one that an earlier one stands for. */

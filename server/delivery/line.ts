@@ -110,7 +110,7 @@ export class Line {
     // Their commits list them again, if they have more.
     for (const { id } of [...spent, ...shares.map(({ segment }) => segment)]) this.#shortlist.delete(id);
     const [wasAsListed] = await Promise.all([
-      takeShares(this.#parts, shares, readyRuns, ({ reader }) => reader.leaseStep(mailbox)),
+      takeShares(this.#parts, shares, readyRuns, ({ reader, segment }) => reader.leaseStep(mailbox, segment.id)),
       ...spent.map((segment) => this.#parts.editor.refresh(mailbox, segment.id)),
     ]);
     const mayHaveNewHead = spent.some(({ group }) => group);

@@ -50,8 +50,8 @@ export class Reader {
   readonly #reservations = new Set<Amount>();
   readonly #cleanUps: (() => void)[] = [];
   readonly #outbox: Leased[] = [];
-  /** The leases of one write share an id, and so an update. A segment is never leased twice without a `receive`. */
-  #leaseId: string | undefined;
+  /** The leases of one write share an id, and so an update. No segment gets it twice, or an old receipt would work. */
+  #nextLease: { readonly id: string; readonly segmentIds: Set<string> } | undefined;
 
   constructor(parts: Writing, caller: Caller, options: ReaderOptions) {
     this.#parts = parts;
@@ -89,9 +89,13 @@ export class Reader {
     });
   }
 
-  leaseStep({ settings }: Mailbox): Step {
-    this.#leaseId ??= randomId();
-    return leaseUnder({ ...this.options.holder, id: this.#leaseId, durationMs: this.options.leaseMsIn(settings) });
+  leaseStep({ settings }: Mailbox, segmentId: string): Step {
+    if (!this.#nextLease || this.#nextLease.segmentIds.has(segmentId)) {
+      this.#nextLease = { id: randomId(), segmentIds: new Set() };
+    }
+    const { id, segmentIds } = this.#nextLease;
+    segmentIds.add(segmentId);
+    return leaseUnder({ ...this.options.holder, id, durationMs: this.options.leaseMsIn(settings) });
   }
 
   /** Adds one message to a reservation, which `receive` or `fail` must end. */
@@ -103,7 +107,7 @@ export class Reader {
 
   receive({ amount }: Reservation, leased: readonly Leased[]): void {
     this.#reservations.delete(amount);
-    this.#leaseId = undefined;
+    this.#nextLease = undefined;
     for (const message of leased) {
       this.#outbox.push(message);
       add(this.#used, 1, sizeOf(message));

@@ -29,7 +29,7 @@ export function takeShares(
 
 /** Hand-off: leases a share in a segment that is about to be written anyway. */
 export function takeAhead({ mailbox, reader, amount }: Share, segment: Segment, moment: Moment): Take {
-  return take(readyRuns, amount, reader.leaseStep(mailbox))(segment, moment);
+  return take(readyRuns, amount, reader.leaseStep(mailbox, segment.id))(segment, moment);
 }
 
 /**

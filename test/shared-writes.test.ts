@@ -1,7 +1,7 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { fromDocument } from "../server/store/segment-document.ts";
 import { summarize } from "../server/store/segment-summary.ts";
-import { range, test, texts } from "./support/box.ts";
+import { deferred, range, test, texts } from "./support/box.ts";
 import { bodies, openStream } from "./support/stream.ts";
 
 const topics = range(20).map((number) => `picks-${number}`);
@@ -12,7 +12,7 @@ const postToEach = (box) =>
 /** A stream that is full with two messages of each topic. */
 async function fillStream(box) {
   await Promise.all(topics.map((topic) => box.addTopic(topic, "TO_BACKEND")));
-  const request = { topics, maxUnackedMessages: 2 * topics.length };
+  const request = { topics, reader: "worker", maxUnackedMessages: 2 * topics.length };
   const stream = await openStream(box.generatedClient(box.backend.key), request);
   // A poll joins the stream's first look, after which posts are handed off.
   await box.backend.poll(topics);
@@ -85,6 +85,50 @@ test("where another server has changed some of them, a shared operation loses no
     ids.map((id) => (deleted.includes(id) ? "DELETED" : "ACKED")),
   );
   await expectTrueSummaries(box);
+});
+
+test("a lease whose shared operation has an unknown outcome ends its stream, and is resumed", async ({ box }) => {
+  const { stream, taken } = await fillStream(box);
+  const ids = (await postToEach(box)).map(({ id }) => id);
+  const [before, after] = [ids[0], ids.at(-1)];
+  const { mailbox } = box.client(box.admin.key, { server: await box.addServer() });
+  const { client } = box.database;
+  const bulkWrite = client.bulkWrite.bind(client);
+  // The first change keeps the operation from matching all, and the second hides one that it did match.
+  vi.spyOn(client, "bulkWrite").mockImplementationOnce(async (...write) => {
+    await mailbox.deleteMessages({ ids: [before], force: true });
+    const result = await bulkWrite(...write);
+    await mailbox.deleteMessages({ ids: [after], force: true });
+    return result;
+  });
+
+  await ackAll(box, taken);
+  expect(await stream.ending()).toMatchObject({ deliveries: [] });
+  const resumed = await box.backend.poll(topics, { reader: "worker", resume: true, maxMessages: ids.length });
+  expect(resumed.map(({ id }) => id).sort()).toEqual(ids.slice(1, -1).sort());
+});
+
+test("a lease that lapses before its content is read does not disturb the next", async ({ box, clock }) => {
+  await box.addTopic("picks", "TO_BACKEND", { ordering: "ORDERING_BY_GROUP", lease: "1s" });
+  const stream = await openStream(box.generatedClient(box.backend.key), { topics: ["picks"] });
+  await box.backend.poll("picks");
+  const { contents, editor } = box.server.engine;
+  const [read, slowRead] = [contents.add.bind(contents), deferred()];
+  vi.spyOn(contents, "add").mockImplementationOnce((portions) => slowRead.then(() => read(portions)));
+  const step = vi.spyOn(editor, "step");
+
+  const posting = box.device.post("picks", "a", { group: "order" });
+  await expect.poll(() => box.statsOf("picks")).toMatchObject({ leased: 1 });
+  clock.advance("1s");
+  const [{ receipt }] = await stream.take(1);
+  slowRead.resolve();
+  // The lapsed lease is given back.
+  await expect.poll(() => step.mock.calls).not.toEqual([]);
+  await step.mock.results[0].value;
+
+  const { timeline } = await box.admin.call("GetMessage", { id: (await posting).id });
+  expect(timeline.map(({ kind }) => kind)).not.toContain("EVENT_KIND_RELEASED");
+  await box.backend.byReceipt(receipt).ack();
 });
 
 test("a stream that is behind gets the oldest first, however far the backlog outgrows what the server remembers", async ({

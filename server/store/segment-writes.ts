@@ -1,7 +1,10 @@
 import type { UpdateFilter } from "mongodb";
 import { groupBy } from "../base/group-by.ts";
+import { Refusal } from "../base/refusal.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { readyRuns } from "../mailbox/lease-rules.ts";
+import { liveLease } from "../mailbox/run.ts";
+import { runAt } from "../mailbox/segment.ts";
 import { bulkWrite, type Operation, type Probed } from "./bulk-write.ts";
 import type { Database } from "./database.ts";
 import type { SegmentDocument, Versioned } from "./segment-document.ts";
@@ -62,12 +65,13 @@ export async function swapSegments(
   const operations = groups.map((alike) => toOperation(database, alike));
   const written = await bulkWrite(database, operations, nextChange, { ordered: false, verboseResults: true });
   const matched: Update[] = [];
-  const unsure: Update[] = [];
+  const partlyMatched = new Map<Alike, number>();
   groups.forEach((alike, position) => {
     const count = written.matchedAt(position);
-    if (count > 0) (count === alike.length ? matched : unsure).push(...alike);
+    if (count === alike.length) matched.push(...alike);
+    else if (count > 0) partlyMatched.set(alike, count);
   });
-  matched.push(...(await findStored(database, unsure)));
+  matched.push(...(await findStored(database, partlyMatched)));
   return { matchedIds: new Set(matched.map(idOf)), hasNextChange: written.hasNextChange };
 }
 
@@ -76,8 +80,7 @@ const minAlike = 8;
 
 /**
  * A shared operation tells how many matched but not which. So it is only for segments that are left with
- * nothing to claim, which no other server is likely to change before `findStored` has looked. If one does,
- * the rule is applied again, as after any unknown outcome.
+ * nothing to claim, which no other server is likely to change before `findStored` has looked.
  */
 function groupAlike(updates: readonly Update[]): Alike[] {
   const keyOf = (each: Update): unknown => {
@@ -99,11 +102,25 @@ function toOperation({ segments: { namespace } }: Database, alike: Alike): Opera
     : { name: "updateOne", filter: { _id: segment.id, mailbox: mailboxIdOf(segment.id), version }, ...common };
 }
 
-async function findStored(database: Database, updates: readonly Update[]): Promise<Update[]> {
-  if (updates.length === 0) return [];
-  const states = await readStates(database, updates.map(idOf), "committed");
+/**
+ * Takes how many of each shared operation matched. One that has been changed again since passes for unmatched, and
+ * its rule is applied again. That would not find a lease that it has taken, so then the outcome is unknown.
+ */
+async function findStored(database: Database, counts: ReadonlyMap<Alike, number>): Promise<Update[]> {
+  if (counts.size === 0) return [];
+  const states = await readStates(database, [...counts.keys()].flat().map(idOf), "committed");
   const versions = new Map(states.map(({ segment, version }) => [segment.id, version]));
-  return updates.filter((each) => versions.get(idOf(each)) === each.after.version);
+  return [...counts].flatMap(([alike, count]) => {
+    const stored = alike.filter((each) => versions.get(idOf(each)) === each.after.version);
+    if (stored.length < count && alike.some(writesLease)) {
+      throw new Refusal("UNAVAILABLE", "a lease may or may not have been stored; try again");
+    }
+    return stored;
+  });
+}
+
+function writesLease({ before, after }: Swap): boolean {
+  return after.segment.runs.some((run) => liveLease(run) && run.lease !== runAt(before.segment, run.from)?.lease);
 }
 
 function idOf({ before }: Swap): string {

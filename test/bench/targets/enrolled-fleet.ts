@@ -6,6 +6,7 @@ import { withStops } from "../stops.ts";
 
 export const fleetSize = 10_000;
 export const publishedType = "news";
+export const deviceName = (number) => `unit-${number}`;
 
 /** By folder. Making a fleet is slow, so all workloads of a run share one. */
 const fleets = new Map();
@@ -24,7 +25,7 @@ function makeFleet(dataDir, count) {
     const { code } = await admin.createEnrollmentCode({ enrollmentCode: { site: "main", maxUses: count } });
     const keys = Array.from({ length: count }, newKey);
     await inParallel(count, 64, async (number) => {
-      const name = `unit-${number}`;
+      const name = deviceName(number);
       await endpoint.enroll({ code, name, key: keys[number] });
       await endpoint.setSubscriptions({ endpoint: name, subscriptions: [{ type: publishedType }] });
     });

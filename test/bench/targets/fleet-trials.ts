@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { MessageService, newKey } from "@messagebox/sdk";
+import { chunks } from "../../../server/base/chunks.ts";
 import { bounded, inParallel, payload } from "../measure.ts";
 import { metered } from "../processes.ts";
 import { withStops } from "../stops.ts";
-import { fleetSize, publishedType, startFleet } from "./enrolled-fleet.ts";
+import { deviceName, fleetSize, publishedType, startFleet } from "./enrolled-fleet.ts";
 import { startBareConnect } from "./floors.ts";
 import { connectDevice } from "./light-device.ts";
 
@@ -103,6 +104,9 @@ export const publication = {
     });
     const { waiting } = await backend.mailbox.rollCall({ id });
     if (waiting !== count) throw new Error(`${waiting} of ${count} copies are stored`);
+    // This has the server save the feeds' statistics now, which it would otherwise do during the next trial.
+    const names = Array.from({ length: count }, (_, number) => deviceName(number));
+    for (const feeds of chunks(names, 1000)) await fleet.admin.mailbox.getStats({ feeds });
     return result;
   },
 };

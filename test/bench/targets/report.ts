@@ -1,12 +1,10 @@
-import Table from "cli-table3";
+import { formatTable } from "../../../server/cli/terminal/table.ts";
 
 const roles = ["client", "server", "mongod", "broker"];
 const shown = (value) => (Number.isFinite(value) ? value.toLocaleString("en") : "");
 
 function printTable(text, title, head, rows) {
-  const table = new Table({ head, style: { head: [], border: [], compact: true } });
-  table.push(...rows);
-  text.log(`\n${title}\n${table}`);
+  text.log(`\n${title}\n${formatTable([head, ...rows])}`);
 }
 
 export function printReport(text, verdicts, notes) {
@@ -20,7 +18,7 @@ export function printReport(text, verdicts, notes) {
         trial.name,
         shown(trial.median),
         `${shown(trial.min)} to ${shown(trial.max)}`,
-        trial.rounds,
+        shown(trial.rounds),
         ...roles.map((role) => shown(trial.cpuMicroseconds[role])),
       ]),
     ),

@@ -20,6 +20,7 @@ async function idsIn(box, topic) {
 }
 
 const deep = { topics: ["deep"] };
+const hundredFeeds = Array.from({ length: 100 }, (_, number) => deviceName(number));
 const nothing = { finds: false };
 const lastMinutes = (minutes) => timestampFromMs(Date.now() - minutes * 60_000);
 
@@ -76,6 +77,11 @@ export const mailboxCalls = {
     ({ admin }) =>
     () =>
       admin.mailbox.deleteMessages({ filter: { ...deep, type: "unheard of" } }),
+  "DeleteMessages, by a filter over 100 feeds": async ({ admin, backend }) => {
+    await backend.send(hundredFeeds, "recall", { type: "mistake" });
+    const filter = { feeds: hundredFeeds, type: "mistake" };
+    return async () => assert.equal((await admin.mailbox.deleteMessages({ filter })).deleted, 100);
+  },
   "Redrive, 1,000": async ({ backend, props }) => {
     const topic = await props.topic({ holding: 1000 });
     await Promise.all((await backend.poll(topic, { maxMessages: 1000 })).map((delivery) => delivery.reject("no")));
@@ -102,7 +108,7 @@ export const mailboxCalls = {
   "GetStats, of 100 feeds":
     ({ admin }) =>
     () =>
-      admin.mailbox.getStats({ feeds: Array.from({ length: 100 }, (_, number) => deviceName(number)) }),
+      admin.mailbox.getStats({ feeds: hundredFeeds }),
   "GetOverview, of the account":
     ({ admin }) =>
     () =>

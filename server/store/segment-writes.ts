@@ -1,4 +1,5 @@
 import type { UpdateFilter } from "mongodb";
+import { chunks } from "../base/chunks.ts";
 import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { readyRuns } from "../mailbox/lease-rules.ts";
@@ -8,17 +9,42 @@ import type { SegmentDocument, Versioned } from "./segment-document.ts";
 import { byIds, readStates } from "./segment-reads.ts";
 import { toUpdate } from "./segment-update.ts";
 
+/** MongoDB stores one part of a long write while the next is being encoded, and on another core. */
+const minPartDocuments = 250;
+const maxParts = 4;
+
+interface Inserted extends Probed {
+  /** The positions of the documents that a known key kept out. */
+  readonly leftOut: Set<number>;
+}
+
 /**
- * Gives the positions of the documents that a known key kept out. Throws if the outcome is unknown.
- * With a group among them the first collision keeps out all behind it, so that none overtakes another.
+ * Throws if the outcome is unknown. With a group among the documents the first collision keeps out all
+ * behind it, so that none overtakes another.
  */
 export async function insertSegments(
   database: Database,
   documents: readonly SegmentDocument[],
   nextChange: number,
-): Promise<Probed & { leftOut: Set<number> }> {
-  const { namespace } = database.segments;
+): Promise<Inserted> {
   const ordered = documents.some(({ group }) => group);
+  const size = ordered ? documents.length : Math.max(minPartDocuments, Math.ceil(documents.length / maxParts));
+  const parts = await Promise.all(
+    Array.from(chunks(documents, size), (part) => insertPart(database, part, nextChange, ordered)),
+  );
+  return {
+    leftOut: new Set(parts.flatMap(({ leftOut }, part) => [...leftOut].map((position) => part * size + position))),
+    hasNextChange: parts.some(({ hasNextChange }) => hasNextChange),
+  };
+}
+
+async function insertPart(
+  database: Database,
+  documents: readonly SegmentDocument[],
+  nextChange: number,
+  ordered: boolean,
+): Promise<Inserted> {
+  const { namespace } = database.segments;
   const inserts = documents.map((document): Operation => ({ name: "insertOne", namespace, document }));
   const { collisions, insertedCount, hasNextChange } = await bulkWrite(database, inserts, nextChange, {
     ordered,

@@ -6,8 +6,10 @@ import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { routesFrom } from "../directory/routing.ts";
 import { findTopicToPost } from "../directory/topics.ts";
 import type { Draft } from "../mailbox/new-segment.ts";
-import { type Audience, addressOf, noRoute } from "./address.ts";
-import { assignmentTerms, findHolder, type NewMessage, toDraft } from "./draft.ts";
+import { type Audience, addressOf } from "./address.ts";
+import { assignmentTerms, findHolder } from "./assignment.ts";
+import { type NewMessage, toDraft } from "./draft.ts";
+import { noRoute } from "./post-refusals.ts";
 
 /** A message that has passed its checks, with its position in the call. */
 export interface Checked {

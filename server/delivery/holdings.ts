@@ -1,8 +1,8 @@
 import { groupBy } from "../base/group-by.ts";
 import { liveLease } from "../mailbox/run.ts";
 import { runAt } from "../mailbox/segment.ts";
-import type { Leased } from "./leased.ts";
-import { amountOf, type Reader } from "./reader.ts";
+import { amountOf, type Leased } from "./leased.ts";
+import type { Reader } from "./reader.ts";
 import type { SegmentWatch } from "./segment-watch.ts";
 
 /**

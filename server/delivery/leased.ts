@@ -1,4 +1,4 @@
-import type { Taken } from "../mailbox/lease-rules.ts";
+import type { Amount, Taken } from "../mailbox/lease-rules.ts";
 import type { Content, Envelope } from "../mailbox/message.ts";
 import type { Run } from "../mailbox/run.ts";
 import type { Segment } from "../mailbox/segment.ts";
@@ -20,6 +20,10 @@ export interface Leased extends StoredMessage {
 
 export function sizeOf({ segment, index }: StoredMessage): number {
   return segment.sizes[index] ?? 0;
+}
+
+export function amountOf(messages: readonly Leased[]): Amount {
+  return { messages: messages.length, bytes: messages.reduce((sum, message) => sum + sizeOf(message), 0) };
 }
 
 /** A message without content was deleted as soon as it was leased, and is left out. */

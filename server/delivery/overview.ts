@@ -4,7 +4,8 @@ import { chooseMailboxes, findMailbox, type MailboxNames, namesNothing } from ".
 import type { Mailbox } from "../mailbox/settings.ts";
 import type { Traffic } from "../mailbox/traffic.ts";
 import { findIdsInSite } from "../store/endpoint-queries.ts";
-import { type Backlog, countAll, countBacklogs, findOwners, type OwnerQuery, sumOf } from "../store/segment-counts.ts";
+import { findOwners, type OwnerQuery } from "../store/owner-queries.ts";
+import { type Backlog, countAll, countBacklogs, sumOf } from "../store/segment-counts.ts";
 import { type Period, type RecentTraffic, readSeries, readTraffic, totalId } from "../store/traffic-buckets.ts";
 import { backlogsOf } from "./backlogs.ts";
 import type { Engine } from "./parts.ts";

@@ -9,7 +9,7 @@ import { type MessageRef, messageId, parseMessageId } from "../mailbox/ids.ts";
 import { checkBatch, checkLabel } from "../mailbox/limits.ts";
 import { type Actor, assign, cancel, deleteById, releaseById } from "../mailbox/owner-rules.ts";
 import { messageNotFound, type Step, type Stepped } from "../mailbox/segment.ts";
-import { assignmentTerms, findHolder } from "./draft.ts";
+import { assignmentTerms, findHolder } from "./assignment.ts";
 import { sees } from "./inspect.ts";
 import { type FoundMessage, scan } from "./scan.ts";
 import type { Writing } from "./segment-editor.ts";

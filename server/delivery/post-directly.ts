@@ -8,9 +8,9 @@ import { type Group, groupOf } from "../mailbox/group.ts";
 import { messageId } from "../mailbox/ids.ts";
 import { packIntoSegments } from "../mailbox/new-segment.ts";
 import { readStates } from "../store/segment-reads.ts";
-import { mailboxFull, noRoute, outcomeUnknown, refusalBy } from "./address.ts";
 import type { MailboxItem } from "./check-post.ts";
 import { keyHashOf, type PostCall } from "./post-call.ts";
+import { mailboxFull, noRoute, outcomeUnknown, refusalBy } from "./post-refusals.ts";
 import { findEarlier } from "./posting.ts";
 
 /** Neighbouring messages for one mailbox, which are stored under one key. */

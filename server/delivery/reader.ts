@@ -8,7 +8,7 @@ import { ack, giveBack } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
 import type { Step } from "../mailbox/segment.ts";
 import type { Mailbox, Settings } from "../mailbox/settings.ts";
-import { acksOnRead, type Leased, sizeOf, turnOf } from "./leased.ts";
+import { acksOnRead, amountOf, type Leased, sizeOf, turnOf } from "./leased.ts";
 import type { Writing } from "./segment-editor.ts";
 import { stepLeased } from "./step-leased.ts";
 
@@ -199,10 +199,6 @@ function without(frame: readonly Leased[], unfit: readonly Leased[]): Leased[] {
 function add(amount: Amount, messages: number, bytes: number): void {
   amount.messages += messages;
   amount.bytes += bytes;
-}
-
-export function amountOf(messages: readonly Leased[]): Amount {
-  return { messages: messages.length, bytes: messages.reduce((sum, message) => sum + sizeOf(message), 0) };
 }
 
 function difference(all: readonly Leased[], part: readonly Leased[]): Amount {

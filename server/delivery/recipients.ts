@@ -5,10 +5,10 @@ import { groupOf } from "../mailbox/group.ts";
 import { checkLimit } from "../mailbox/limits.ts";
 import { topicDefaults } from "../mailbox/settings.ts";
 import type { Unreached } from "../store/publication-document.ts";
-import { mailboxFull, noRoute, outcomeUnknown, reachesNobody, refusalBy } from "./address.ts";
 import type { CandidateFinder } from "./candidates.ts";
 import type { PublicationItem } from "./check-post.ts";
 import type { PostCall } from "./post-call.ts";
+import { mailboxFull, noRoute, outcomeUnknown, reachesNobody, refusalBy } from "./post-refusals.ts";
 
 export interface Recipients {
   readonly feeds: Feed[];

@@ -1,6 +1,5 @@
 import { groupBy } from "../base/group-by.ts";
-import { type Leased, turnOf } from "../delivery/leased.ts";
-import { amountOf } from "../delivery/reader.ts";
+import { amountOf, type Leased, turnOf } from "../delivery/leased.ts";
 import { limits } from "../mailbox/limits.ts";
 
 /** A batch leaves this long before a message of it would expire. */

@@ -1,8 +1,8 @@
 import { hour } from "../base/clock.ts";
 import { Refusal } from "../base/refusal.ts";
-import type { Leased } from "../delivery/leased.ts";
+import { amountOf, type Leased } from "../delivery/leased.ts";
 import type { Engine } from "../delivery/parts.ts";
-import { amountOf, type Reader } from "../delivery/reader.ts";
+import type { Reader } from "../delivery/reader.ts";
 import { stepLeased } from "../delivery/step-leased.ts";
 import { giveBack } from "../mailbox/receipt-rules.ts";
 import type { ListenerRecord } from "../store/listener-record.ts";

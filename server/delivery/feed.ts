@@ -6,9 +6,9 @@ import { messageId } from "../mailbox/ids.ts";
 import { confirm, fetchById } from "../mailbox/owner-rules.ts";
 import { wrongState } from "../mailbox/receipt-rules.ts";
 import type { Step, Stepped } from "../mailbox/segment.ts";
+import { hiddenOrDenied, stepByIds } from "./act-by-id.ts";
 import { type ListOptions, listMessages, type Position } from "./inspect.ts";
 import { acksOnRead, type Leased } from "./leased.ts";
-import { hiddenOrDenied, stepByIds } from "./own.ts";
 import type { Selection } from "./scan.ts";
 import type { Writing } from "./segment-editor.ts";
 

@@ -43,7 +43,7 @@ interface InserterParts extends Writing {
 /** Of rounds in a row that settle nothing. */
 const maxAttempts = 10;
 const copiesPerWrite = 1000;
-const cutShort = new Refusal("UNAVAILABLE", "an earlier message of its group is not stored yet; try again");
+const earlierUnstored = new Refusal("UNAVAILABLE", "an earlier message of its group is not stored yet; try again");
 
 /** Group commit for posts: what arrives during one write forms the next, across mailboxes. */
 export class SegmentInserter {
@@ -124,7 +124,7 @@ export class SegmentInserter {
       await this.#write(pending, outcomes);
       for (const [posting, outcome] of await findEarlier(this.#parts.database, unsettled(pending))) {
         outcomes.set(posting, outcome);
-        if (!(outcome instanceof Error) && outcome.count < posting.drafts.length) noteFailure(posting, cutShort);
+        if (!(outcome instanceof Error) && outcome.count < posting.drafts.length) noteFailure(posting, earlierUnstored);
       }
       pending = unsettled(pending);
       if (outcomes.size > settledBefore) attempts = 0;

@@ -15,12 +15,12 @@ import { getSite } from "./sites.ts";
 import { findTopic } from "./topic-lookup.ts";
 
 /** Endpoints and admin keys share their names, so that a sender's name means one thing. */
-export const groups = {
+export const kindsByNoun = {
   endpoint: ["device", "backend"],
   "admin key": ["admin"],
   "endpoint or admin key": ["device", "backend", "admin"],
 } as const;
-export type Group = keyof typeof groups;
+type Noun = keyof typeof kindsByNoun;
 
 export interface NamedGrant extends Omit<Grant, "topicId"> {
   readonly topic: string;
@@ -78,11 +78,11 @@ export async function insertIdentity(
 export async function getIdentity(
   { database }: Directory,
   caller: Caller,
-  group: Group,
+  noun: Noun,
   name: string,
 ): Promise<IdentityRecord> {
-  const found = await getManaged(database.identities, group, caller, name);
-  if (!groups[group].some((kind) => kind === found.kind)) throw notFound(group, name);
+  const found = await getManaged(database.identities, noun, caller, name);
+  if (!kindsByNoun[noun].some((kind) => kind === found.kind)) throw notFound(noun, name);
   return found;
 }
 
@@ -109,18 +109,18 @@ export async function updateProfile(
   });
 }
 
-export async function deleteIdentity(directory: Directory, caller: Caller, group: Group, name: string): Promise<void> {
-  const { _id, account } = await getOther(directory, caller, group, name);
+export async function deleteIdentity(directory: Directory, caller: Caller, noun: Noun, name: string): Promise<void> {
+  const { _id, account } = await getOther(directory, caller, noun, name);
   await directory.change({ kind: "identity", account, id: _id }, () => deleteRow(directory.database.identities, _id));
 }
 
 export async function getOther(
   directory: Directory,
   caller: Caller,
-  group: Group,
+  noun: Noun,
   name: string,
 ): Promise<IdentityRecord> {
-  const found = await getIdentity(directory, caller, group, name);
+  const found = await getIdentity(directory, caller, noun, name);
   if (found._id === caller.identity._id) throw denied("a key cannot do this to itself, which could lock everyone out");
   return found;
 }

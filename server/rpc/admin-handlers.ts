@@ -1,7 +1,7 @@
 import { type AdminService, CopyTopicResponseSchema } from "../../sdk/gen/messagebox/v1/admin_service_pb.ts";
 import { version } from "../base/version.ts";
+import { purgeTopic } from "../delivery/act-by-filter.ts";
 import { backlogsOf } from "../delivery/backlogs.ts";
-import { purgeTopic } from "../delivery/operate.ts";
 import type { Engine } from "../delivery/parts.ts";
 import { managedSite } from "../directory/access.ts";
 import type { Caller } from "../directory/account.ts";
@@ -36,8 +36,7 @@ import {
   toWireTopic,
 } from "./directory-conversion.ts";
 import { itemsReply } from "./errors.ts";
-import type { Handlers } from "./handlers.ts";
-import { done, given } from "./handlers.ts";
+import { done, given, type Handlers } from "./handlers.ts";
 import { toWireListenerSettings } from "./listener-conversion.ts";
 import { listenerHandlers } from "./listener-handlers.ts";
 import { namedAfter, pageByName, pageOf } from "./paging.ts";
@@ -158,7 +157,7 @@ export function adminHandlers(
     },
     async listEndpoints(request, { caller }) {
       checkLabel("name_prefix", request.namePrefix);
-      const kinds = request.kind ? [endpointKinds.fromWire(request.kind)] : identities.groups.endpoint;
+      const kinds = request.kind ? [endpointKinds.fromWire(request.kind)] : identities.kindsByNoun.endpoint;
       const query = { kinds, site: request.site, prefix: request.namePrefix.normalize("NFC") };
       const { entries, nextPageToken } = await pageByName(request, (after, limit) =>
         presence.withLatest(() => identities.listIdentities(directory, caller, { ...query, after, limit })),

@@ -19,7 +19,7 @@ export class Cancellation {
   }
 
   /** Settles as `work` does, or resolves once the call is cancelled. For one wait at a time. */
-  cutShort(work: Promise<unknown>): Promise<unknown> {
+  race(work: Promise<unknown>): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#onCancel = () => resolve(undefined);
       work.then(resolve, reject);

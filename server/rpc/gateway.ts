@@ -117,8 +117,8 @@ export class Gateway {
     const passage = this.#begin(incoming);
     try {
       for await (const frame of this.#invoke(method, request, await this.#callOf(incoming, passage))) {
-        // A frame that is held up when its client leaves never does.
-        await cancellation.cutShort(send(create(method.output, frame)));
+        // Once its client has left, a frame that is held up never leaves.
+        await cancellation.race(send(create(method.output, frame)));
       }
     } catch (error) {
       throw this.#fail(error, passage);

@@ -5,7 +5,7 @@ import type { ListenerPatch } from "../listeners/manage.ts";
 import { atLeastOne, toMs } from "./scalars.ts";
 import { chosenFields } from "./update-mask.ts";
 
-const readers: Record<string, (listener: Listener) => ListenerPatch> = {
+const converters: Record<string, (listener: Listener) => ListenerPatch> = {
   url: ({ url }) => ({ url }),
   packager: ({ packager }) => ({ packager: packager || undefined }),
   batchSize: ({ batchSize }) => ({ batchSize: atLeastOne("batch_size", batchSize, "batchItems") }),
@@ -17,7 +17,7 @@ const readers: Record<string, (listener: Listener) => ListenerPatch> = {
 };
 
 export function toListenerPatch(listener: Listener, mask?: FieldMask): ListenerPatch {
-  const isChosen = chosenFields(ListenerSchema, listener, Object.keys(readers), mask);
-  const chosen = Object.entries(readers).filter(([field]) => isChosen(field));
-  return Object.assign({}, ...chosen.map(([, read]) => read(listener)));
+  const isChosen = chosenFields(ListenerSchema, listener, Object.keys(converters), mask);
+  const chosen = Object.entries(converters).filter(([field]) => isChosen(field));
+  return Object.assign({}, ...chosen.map(([, convert]) => convert(listener)));
 }

@@ -6,10 +6,10 @@ import {
   ReleaseMessagesResponseSchema,
 } from "../../sdk/gen/messagebox/v1/mailbox_service_pb.ts";
 import { invalid } from "../base/refusal.ts";
+import { deleteSelected, extendLifetimes, redriveMessages } from "../delivery/act-by-filter.ts";
+import { assignMessages, cancelMessages, deleteMessages, releaseMessages } from "../delivery/act-by-id.ts";
 import { getMessage, listMessages } from "../delivery/inspect.ts";
-import { deleteSelected, extendLifetimes, redriveMessages } from "../delivery/operate.ts";
 import { listOwners, overviewOf, statsOf } from "../delivery/overview.ts";
-import { assignMessages, cancelMessages, deleteMessages, releaseMessages } from "../delivery/own.ts";
 import type { Engine } from "../delivery/parts.ts";
 import { type RollCall, rollCall } from "../delivery/roll-call.ts";
 import { oversees } from "../directory/access.ts";

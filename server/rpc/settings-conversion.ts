@@ -27,7 +27,7 @@ const coalescings = enumTable("coalescing", {
 
 type Field = Exclude<keyof MailboxSettings, `$${string}`>;
 
-const readers: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
+const converters: Record<Field, (settings: MailboxSettings) => SettingsPatch> = {
   lifetime: ({ lifetime }) => ({ lifetimeMs: toLifetimeMs(lifetime) }),
   history: ({ history }) => ({ historyMs: toMs("history", history, "lifetimeMs", second) }),
   keepExpiredBodies: ({ keepExpiredBodies }) => ({ keepExpiredBodies }),
@@ -60,8 +60,8 @@ export function toSettingsPatch(
   isChosen: (field: string) => boolean,
 ): SettingsPatch {
   const settings = given ?? create(MailboxSettingsSchema);
-  const chosen = Object.entries(readers).filter(([field]) => isChosen(field));
-  return Object.assign({}, ...chosen.map(([, read]) => read(settings)));
+  const chosen = Object.entries(converters).filter(([field]) => isChosen(field));
+  return Object.assign({}, ...chosen.map(([, convert]) => convert(settings)));
 }
 
 export function toWireSettings(settings: Settings): MessageInitShape<typeof MailboxSettingsSchema> {

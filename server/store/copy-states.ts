@@ -1,6 +1,6 @@
 import type { State } from "../mailbox/run.ts";
 import { type Database, queryLimit } from "./database.ts";
-import { groupInMemory } from "./grouping.ts";
+import { groupInMemory } from "./group-in-memory.ts";
 import { byIds } from "./segment-reads.ts";
 
 // A publication's copy is a segment of one message, so it has one run.

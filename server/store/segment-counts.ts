@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { chunks } from "../base/chunks.ts";
 import { openStates } from "../mailbox/run.ts";
 import type { Database } from "./database.ts";
-import { groupInMemory } from "./grouping.ts";
+import { groupInMemory } from "./group-in-memory.ts";
 import { type Counts, noCounts } from "./segment-summary.ts";
 import { afterOpenTerms, term } from "./terms.ts";
 

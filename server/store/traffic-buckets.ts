@@ -3,7 +3,7 @@ import { day, hour, minute } from "../base/clock.ts";
 import { groupBy } from "../base/group-by.ts";
 import { addTraffic, noTraffic, type Traffic, trafficKinds } from "../mailbox/traffic.ts";
 import { type Database, queryLimit } from "./database.ts";
-import { groupInMemory } from "./grouping.ts";
+import { groupInMemory } from "./group-in-memory.ts";
 import { insertUnlessKnown } from "./insert-unless-known.ts";
 import type { TrafficDocument } from "./traffic-document.ts";
 

@@ -7,7 +7,7 @@ import { clientLeft } from "../rpc/gateway.ts";
 import { fromText } from "./grpc-web-text.ts";
 import { envelopeHeadBytes, type Protocol } from "./http-protocols.ts";
 
-/** Reads the one message of a gRPC-web or Connect request, unpacked but not decoded. */
+/** Reads the one message of a gRPC-web or Connect request, decompressed but not decoded. */
 export async function readBody(
   request: IncomingMessage,
   { isText, ending }: Protocol,
@@ -25,9 +25,9 @@ export async function readBody(
     place?.grow(added);
   });
   const body = isText ? fromText(received) : received;
-  const isPacked = ending ? flagsOf(body) === compressedFlag : compression !== null;
+  const isCompressed = ending ? flagsOf(body) === compressedFlag : compression !== null;
   const sent = body.subarray(headBytes);
-  if (!isPacked) return sent;
+  if (!isCompressed) return sent;
   if (!compression) throw invalid("the message is compressed, and no header says how");
   return compression.decompress(sent, limits[limit]);
 }

@@ -25,16 +25,16 @@ export class HttpReply {
 
   /** One message of a stream. Resolves once it has left, and may never if the client has. */
   async send(message: Uint8Array): Promise<void> {
-    const frame = this.#frame(await this.#pack(message));
+    const frame = this.#frame(await this.#compress(message));
     if (!this.#isEnding) await new Promise((resolve) => this.#response.write(frame, resolve));
   }
 
   /** `message` is a unary call's answer, which leaves in one write with the outcome. */
   async succeed(message?: Uint8Array): Promise<void> {
     const { ending } = this.#protocol;
-    const packed = message ? [await this.#pack(message)] : [];
-    if (ending) this.#end(Buffer.concat([...packed, ending(undefined)].map((envelope) => this.#frame(envelope))));
-    else this.#endUnframed(packed[0] as Envelope);
+    const messages = message ? [await this.#compress(message)] : [];
+    if (ending) this.#end(Buffer.concat([...messages, ending(undefined)].map((envelope) => this.#frame(envelope))));
+    else this.#endUnframed(messages[0] as Envelope);
   }
 
   async fail(failure: ConnectError): Promise<void> {
@@ -43,12 +43,12 @@ export class HttpReply {
     this.#response.statusCode = codeToHttpStatus(failure.code);
     this.#response.setHeader("content-type", contentTypeUnaryJson);
     for (const [name, value] of failure.metadata) this.#response.setHeader(name, value);
-    this.#endUnframed(await this.#pack(errorToJsonBytes(failure, undefined)));
+    this.#endUnframed(await this.#compress(errorToJsonBytes(failure, undefined)));
   }
 
-  #pack(data: Uint8Array): Envelope | Promise<Envelope> {
+  #compress(data: Uint8Array): Envelope | Promise<Envelope> {
     if (!this.#compression || data.length < minCompressedBytes) return { flags: 0, data };
-    return this.#compression.compress(data).then((packed) => ({ flags: compressedFlag, data: packed }));
+    return this.#compression.compress(data).then((compressed) => ({ flags: compressedFlag, data: compressed }));
   }
 
   /** From Node's pool of buffers, which is several times cheaper for a small frame than Connect's own function. */

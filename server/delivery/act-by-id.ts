@@ -6,7 +6,7 @@ import { noMailboxes } from "../directory/mailbox-lookup.ts";
 import type { AnyMailbox } from "../directory/mailboxes.ts";
 import { everyMessage } from "../mailbox/filter.ts";
 import { type MessageRef, messageId, parseMessageId } from "../mailbox/ids.ts";
-import { checkBatch, checkLabel } from "../mailbox/limits.ts";
+import { checkBatchSize, checkLabel } from "../mailbox/limits.ts";
 import { type Actor, assign, cancel, deleteById, releaseById } from "../mailbox/owner-rules.ts";
 import { messageNotFound, type Step, type Stepped } from "../mailbox/segment.ts";
 import { assignmentTerms, findHolder } from "./assignment.ts";
@@ -117,7 +117,7 @@ export async function stepByIds(
   ids: readonly string[],
   stepFor: (message: FoundMessage) => Step,
 ): Results {
-  checkBatch("ids", ids);
+  checkBatchSize("ids", ids.length);
   const refs = ids.map((id) => attempt(() => parseMessageId(id)));
   const valid = refs.filter((ref): ref is MessageRef => !(ref instanceof Error));
   const outcomes = new Map<string, Stepped | Error | undefined>();

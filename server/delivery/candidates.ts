@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { chunks } from "../base/chunks.ts";
 import type { Caller } from "../directory/account.ts";
 import type { Directory } from "../directory/directory.ts";
 import { findFeeds, findMailbox } from "../directory/mailbox-lookup.ts";
@@ -42,8 +43,8 @@ export function candidateFinder(directory: Directory, caller: Caller): Candidate
     // Once it has caught up, the cache is as current as the database, and it spares reading a fleet for each publication.
     const [ids] = await Promise.all([findSubscribers(database, account, type, tags), cache.catchUp()]);
     const feeds: Feed[] = [];
-    for (let from = 0; from < ids.length; from += endpointsPerLoad) {
-      const page = ids.slice(from, from + endpointsPerLoad).map((id) => findMailbox(directory, account, id));
+    for (const some of chunks(ids, endpointsPerLoad)) {
+      const page = some.map((id) => findMailbox(directory, account, id));
       for (const mailbox of await Promise.all(page)) if (mailbox?.kind === "feed") feeds.push(mailbox);
     }
     return feeds;

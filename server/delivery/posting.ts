@@ -45,9 +45,11 @@ export async function findEarlier(
   postings: readonly Posting[],
 ): Promise<Map<Posting, Placement | Refusal>> {
   const earlier = new Map<Posting, Placement | Refusal>();
-  const copies = new Map(
-    postings.flatMap((posting) => (copyIdOf(posting) ? [[copyIdOf(posting) ?? "", posting]] : [])),
-  );
+  const copies = new Map<string, Posting>();
+  for (const posting of postings) {
+    const id = copyIdOf(posting);
+    if (id) copies.set(id, posting);
+  }
   for (const id of await findStoredIds(database, [...copies.keys()])) {
     const copy = copies.get(id);
     if (copy) earlier.set(copy, { segmentId: id, from: 0, count: 1, duplicate: true });

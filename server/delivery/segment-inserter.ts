@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { type Batcher, batch } from "../base/batch.ts";
+import { chunks } from "../base/chunks.ts";
 import { groupBy } from "../base/group-by.ts";
 import { asError, Refusal } from "../base/refusal.ts";
 import { coalesceWithin } from "../mailbox/coalescing-rules.ts";
@@ -81,9 +82,7 @@ export class SegmentInserter {
   }
 
   async insertCopies(copies: readonly Posting[]): Promise<void> {
-    for (let from = 0; from < copies.length; from += copiesPerWrite) {
-      await this.#copies.add(copies.slice(from, from + copiesPerWrite));
-    }
+    for (const some of chunks(copies, copiesPerWrite)) await this.#copies.add(some);
   }
 
   flushed(): Promise<void> {

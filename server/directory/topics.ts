@@ -1,7 +1,6 @@
 import { asError, quote } from "../base/refusal.ts";
-import { checkBatch, checkLimit, limits, overLimit } from "../mailbox/limits.ts";
-import type { SettingsPatch } from "../mailbox/settings.ts";
-import { topicDefaults } from "../mailbox/settings.ts";
+import { checkBatchSize, checkLimit, limits, overLimit } from "../mailbox/limits.ts";
+import { type SettingsPatch, topicDefaults } from "../mailbox/settings.ts";
 import { deleteRow, findRows, insertTopic, patchRow } from "../store/directory-queries.ts";
 import type { Direction } from "../store/directory-records.ts";
 import { checkUse, covers, denied, managesTopics, reaches } from "./access.ts";
@@ -100,7 +99,7 @@ export async function copyTopic(
   name: string,
   sites: readonly string[],
 ): Promise<(Topic | Error)[]> {
-  checkBatch("sites", sites);
+  checkBatchSize("sites", sites.length);
   checkManages(caller, caller.identity.site);
   const source = await getTopic(directory, caller, name);
   const [record] = await findRows(directory.database.topics, { _id: source.id });

@@ -82,10 +82,6 @@ export function checkLabel(what: string, label: string): number {
   return bytes;
 }
 
-export function checkBatch(what: string, items: readonly unknown[]): void {
-  checkBatchSize(what, items.length);
-}
-
 export function checkBatchSize(what: string, count: number): void {
   if (count === 0) throw invalid(`${what} must not be empty`);
   checkLimit(what, count, "batchItems");

@@ -1,5 +1,5 @@
 import { hasEnded, liveLease, type Moment, type Run, record } from "./run.ts";
-import type { Segment } from "./segment.ts";
+import { runAt, type Segment, withRuns } from "./segment.ts";
 
 // Within a group's head, one lease at a time holds the first few messages. That is a turn.
 
@@ -43,7 +43,7 @@ export function takenOutOfTurn(before: Segment, after: Segment): Run[] {
   let turn = before.runs.find(liveLease)?.lease?.id;
   let isOpen = after.group?.isHead === true;
   return after.runs.filter((run) => {
-    const was = before.runs.find(({ to }) => run.from < to) ?? run;
+    const was = runAt(before, run.from) ?? run;
     const isTaken = run.deliveries > was.deliveries || (run.state === "leased" && was.state !== "leased");
     if (isTaken) turn ??= run.lease?.id;
     const isEarly = isTaken && !(isOpen && run.lease?.id === turn);
@@ -68,7 +68,7 @@ export function keepOrder(segment: Segment, { now, settings }: Moment): Segment 
   });
   const isHead = group.isHead && !runs.every(isPassed);
   if (isHead !== group.isHead) return { ...segment, runs, group: { ...group, isHead } };
-  return runs.every((run, position) => run === segment.runs[position]) ? segment : { ...segment, runs };
+  return withRuns(segment, runs);
 }
 
 /** For the first segment of a group that has no head. */

@@ -1,5 +1,5 @@
 import { quote, Refusal } from "../base/refusal.ts";
-import { wrongState } from "./receipt-rules.ts";
+import { messageExpired, wrongState } from "./receipt-rules.ts";
 import { end, hasEnded, type Lease, type LeaseTerms, lease, liveLease, requeue } from "./run.ts";
 import type { Step } from "./segment.ts";
 
@@ -27,7 +27,7 @@ export function fetchById(terms: LeaseTerms): Step {
   const take = assign(terms);
   return (run, moment) => {
     if (!liveLease(run)) return take(run, moment);
-    return moment.now < run.expiresAt ? run : new Refusal("EXPIRED", "the message has expired");
+    return moment.now < run.expiresAt ? run : messageExpired();
   };
 }
 

@@ -60,10 +60,12 @@ export function extend(proof: Proof, durationMs: number | undefined): Step {
   });
 }
 
+export function messageExpired(): Refusal {
+  return new Refusal("EXPIRED", "the message has expired");
+}
+
 export function wrongState(run: Run): Refusal {
-  return run.state === "expired"
-    ? new Refusal("EXPIRED", "the message has expired")
-    : new Refusal("WRONG_STATE", `the message is ${run.state}`);
+  return run.state === "expired" ? messageExpired() : new Refusal("WRONG_STATE", `the message is ${run.state}`);
 }
 
 function proven(proof: Proof, step: (run: Run, lease: Lease, moment: Moment) => Run | Refusal): Step {

@@ -22,7 +22,7 @@ import { checkUse } from "../directory/access.ts";
 import { limits } from "../mailbox/limits.ts";
 import { ack, extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
-import type { Handlers } from "./handlers.ts";
+import { given, type Handlers } from "./handlers.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
 import { packDeliveries, receiptCounts, resultPacker, unpackMessages } from "./packing.ts";
 import { toCount, toLeaseMs, toMs } from "./scalars.ts";
@@ -117,8 +117,8 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
       );
     },
 
-    async request({ message, wait }, { caller, signal, trace }) {
-      if (!message) throw invalid("message must be given");
+    async request({ message: sent, wait }, { caller, signal, trace }) {
+      const message = given("message", sent);
       if (message.alike.length > 0) throw invalid("a request cannot have others alike");
       const waitMs = toMs("wait", wait, "waitMs") ?? defaults.requestWaitMs;
       if (waitMs === 0 && !message.lifetime) throw invalid("a request that does not wait needs a lifetime");

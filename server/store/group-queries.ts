@@ -2,8 +2,13 @@ import type { Timestamp } from "mongodb";
 import { groupBy } from "../base/group-by.ts";
 import { mailboxIdOf } from "../mailbox/ids.ts";
 import { type Database, queryLimit } from "./database.ts";
-import type { Versioned } from "./segment-document.ts";
-import { fromDocument, type SegmentDocument, type StateDocument, stateFields } from "./segment-document.ts";
+import {
+  fromDocument,
+  type SegmentDocument,
+  type StateDocument,
+  stateFields,
+  type Versioned,
+} from "./segment-document.ts";
 import { byIds } from "./segment-reads.ts";
 
 /** By group key: its head, or else the first of its open segments. */

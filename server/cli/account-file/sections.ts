@@ -23,16 +23,7 @@ function section(noun: string, schema: DescMessage, required: string[], optional
   return { noun, schema, required, fields: [...required, ...optional].map((name) => fieldAt(schema, name)) };
 }
 
-const listenerSettings = [
-  "url",
-  "packager",
-  "batchSize",
-  "batchWait",
-  "timeout",
-  "maxInFlight",
-  "capturing",
-  "sending",
-];
+const listenerSettings = ["packager", "batchSize", "batchWait", "timeout", "maxInFlight", "capturing", "sending"];
 
 /** In the file's order. Each is a list, but for `account`. */
 export const sections = {
@@ -42,7 +33,7 @@ export const sections = {
   topics: section("topic", TopicSchema, ["name", "direction"], ["settings"]),
   subscriptions: section("subscriptions of", SetSubscriptionsRequestSchema, ["endpoint", "subscriptions"]),
   routes: section("route", RouteSchema, ["name", "sender", "receiver"], ["type"]),
-  listeners: section("listener", ListenerSchema, ["name", "url"], ["topic", "feed", ...listenerSettings.slice(1)]),
+  listeners: section("listener", ListenerSchema, ["name", "url"], ["topic", "feed", ...listenerSettings]),
 };
 
 export type SectionName = keyof typeof sections;

@@ -1,10 +1,11 @@
 import { Anchor } from "@mantine/core";
 import type { ReactNode } from "react";
 import { createSearchParams, Link } from "react-router";
+import type { PagePath } from "../shell/page-paths.ts";
 
 // Names travel as query parameters: in a path, a name such as `..` or `lyon/picks` would mean something else.
 
-export function pathTo(page: string, params: Record<string, string | undefined>): string {
+export function pathTo(page: PagePath, params: Record<string, string | undefined>): string {
   const given = Object.entries(params).filter((entry): entry is [string, string] => Boolean(entry[1]));
   return `/${page}?${createSearchParams(given)}`;
 }

@@ -53,6 +53,17 @@ test("a search of the account by time skips what each mailbox got before and aft
   expect(cost).toBeLessThan(crowd / 2);
 });
 
+test("a search by time finds the few recent messages among a fleet's feeds", async ({ box, clock }) => {
+  await addFleet(box.database, crowd, "oslo");
+  await box.backend.post({ sites: "oslo" }, "old");
+  clock.advance("1m");
+  const startTime = timestampFromMs(clock.now());
+  const names = range(4).map((number) => `unit-${number}`);
+  for (const name of names) await box.backend.send(name, name);
+
+  expect((await listed(box, { startTime })).sort()).toEqual(names);
+});
+
 test("a site's overview and a topic's owners cost nothing for what waits elsewhere", async ({ box }) => {
   await addFleet(box.database, crowd, "oslo");
   await box.backend.post({ sites: "oslo" }, "news");

@@ -1,4 +1,4 @@
-import type { Filter as Query } from "mongodb";
+import type { Document, FindOptions, Filter as Query } from "mongodb";
 import type { Filter } from "../mailbox/filter.ts";
 import { type IdRange, mailboxIdOf, segmentIdRange } from "../mailbox/ids.ts";
 import { endStates, type Holder, openStates, type State } from "../mailbox/run.ts";
@@ -36,6 +36,7 @@ export interface FoundSegment extends Versioned {
 }
 
 const pageSize = 100;
+const idsAhead = 5000;
 // Without a request's answer, which can be large and is for its sender alone.
 const { request: _, ...otherFields } = stateFields;
 const projection = { ...otherFields, "request.senderId": 1, envelopes: 1 };
@@ -47,27 +48,48 @@ const readConcern = { level: "snapshot" } as const;
  * Any plan finds every match, so they take turns, and the search moves at the pace of the rarest term.
  */
 export async function* searchSegments({ segments }: Database, search: Search): AsyncGenerator<FoundSegment[]> {
+  function find<Found extends Document>(
+    { branches, hint }: Plan,
+    start: Query<string>,
+    options: FindOptions,
+  ): Promise<Found[]> {
+    const scope: Query<SegmentDocument> = {
+      account: search.account,
+      _id: { ...start, ...(search.range && { $lt: search.range.to }) },
+      ...(search.site && { site: search.site }),
+      ...(search.mailboxIds && { mailbox: { $in: search.mailboxIds } }),
+    };
+    const query = { $or: branches.map((branch) => ({ $and: [scope, branch] })) };
+    return segments
+      .find<Found>(query, { ...options, sort: { _id: 1 }, readConcern, ...(hint && { hint }), ...queryLimit })
+      .toArray();
+  }
+
   const plans = plansFor(search.lookup);
+  const skip = (segmentId: string): string => skipFrom(segmentId, search.lookup);
   let start: Query<string> = { $gte: search.range?.from ?? "" };
   for (;;) {
-    for (const { branches, hint } of plans) {
-      const scope: Query<SegmentDocument> = {
-        account: search.account,
-        _id: { ...start, ...(search.range && { $lt: search.range.to }) },
-        ...(search.site && { site: search.site }),
-        ...(search.mailboxIds && { mailbox: { $in: search.mailboxIds } }),
-      };
-      const found = await segments
-        .find<StateDocument & Pick<SegmentDocument, "envelopes">>(
-          { $or: branches.map((branch) => ({ $and: [scope, branch] })) },
-          { projection, sort: { _id: 1 }, limit: pageSize, readConcern, ...(hint && { hint }), ...queryLimit },
-        )
-        .toArray();
+    for (const plan of plans) {
+      const found = await find<StateDocument & Pick<SegmentDocument, "envelopes">>(plan, start, {
+        projection,
+        limit: pageSize,
+      });
       const last = found.at(-1);
       if (!last) return;
       yield found.map((document) => ({ ...fromDocument(document), envelopes: document.envelopes }));
       if (found.length < pageSize) return;
-      start = { $gt: skipFrom(last._id, search.lookup) };
+      start = { $gt: skip(last._id) };
+      const isInTime = ({ _id }: { _id: string }): boolean => skip(_id) === _id;
+      if (found.some(isInTime) || found[0]?._id.startsWith(mailboxIdOf(last._id))) continue;
+      // Among small mailboxes a skip gains little, and ids alone are far cheaper to look through than pages.
+      const ahead = await find<{ _id: string }>(plan, start, {
+        projection: { _id: 1 },
+        limit: idsAhead,
+        batchSize: idsAhead + 1,
+      });
+      const next = ahead.find(isInTime) ?? ahead.at(-1);
+      if (!next) return;
+      start = { $gte: skip(next._id) };
     }
   }
 }

@@ -17,6 +17,7 @@ export default defineConfig({
       { test: { ...shared, name: "browser", include: ["test/browser/*.test.ts"] } },
       { test: { ...shared, name: "interop", include: ["test/interop/*.test.ts"] } },
       { test: { ...shared, name: "cluster", include: ["test/cluster/*.test.ts"] } },
+      { test: { ...shared, name: "packages", include: ["test/packages/*.test.ts"] } },
     ],
   },
 });

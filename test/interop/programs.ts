@@ -33,9 +33,9 @@ export async function findGrpcurl() {
   return onPath ?? join(folder, "grpcurl");
 }
 
-/** The code blocks of one language in docs/wire.md, joined. */
-export async function documented(language) {
-  const page = await readFile(join(root, "docs/wire.md"), "utf8");
+/** The code blocks of one language in a page, joined. */
+export async function documented(language, file = join(root, "docs/wire.md")) {
+  const page = await readFile(file, "utf8");
   return [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code).join("");
 }
 
@@ -45,17 +45,18 @@ export async function scratchUntilEnd() {
   return folder;
 }
 
-/** nginx in front of a server, as the docs configure it. Gives its two URLs. */
+/** nginx in front of a server, from the example file with only its addresses changed. Gives its two URLs. */
 export async function startNginx({ httpUrl, grpcUrl }) {
   const folder = await scratchUntilEnd();
   // It cannot choose free ports, so it gets a loopback address to itself.
   const host = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
-  const servers = (await documented("nginx"))
+  const servers = (await readFile(join(root, "deploy/nginx.conf"), "utf8"))
     .replaceAll("listen 127.0.0.1", `listen ${host}`)
     .replace("127.0.0.1:8470", new URL(httpUrl).host)
     .replace("127.0.0.1:8471", new URL(grpcUrl).host);
   const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-  const http = `access_log off; ${paths.join(" ")} ${servers}`;
+  const http = `access_log off; ${paths.join(" ")} include messagebox.conf;`;
+  await writeFile(join(folder, "messagebox.conf"), servers);
   await writeFile(join(folder, "nginx.conf"), `daemon off; master_process off; pid pid; events {} http { ${http} }`);
 
   const program = await which("nginx", { path: [process.env.PATH, "/usr/sbin"].join(delimiter) });

@@ -19,6 +19,11 @@ export function runCli(args, env = {}) {
   const child = spawn(process.execPath, [join(root, "dist/server/cli/main.js"), ...args], {
     env: { ...Object.fromEntries(inherited), ...env },
   });
+  return watchCli(child, args);
+}
+
+/** Follows a command that was started with these arguments. */
+export function watchCli(child, args) {
   const printed = { stdout: "", stderr: "" };
   const exited = once(child, "close").then(([code]) => ({ code, ...printed }));
   const lines = { stdout: createInterface(child.stdout), stderr: createInterface(child.stderr) };

@@ -90,7 +90,7 @@ export class LeaseKeeper {
     if (time >= this.#tickAt) return;
     clearTimeout(this.#timer);
     this.#tickAt = time;
-    this.#timer = setTimeout(() => this.#tick(), time - performance.now());
+    this.#timer = setTimeout(() => this.#tick(), Math.max(0, time - performance.now()));
   }
 
   #tick(): void {

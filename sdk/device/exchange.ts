@@ -35,7 +35,7 @@ export class Exchange {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(
       () => this.end(`no answer for ${limitMs} ms`),
-      this.#heardAt + limitMs - performance.now(),
+      Math.max(0, this.#heardAt + limitMs - performance.now()),
     );
   }
 

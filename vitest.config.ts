@@ -3,7 +3,6 @@ import { defineConfig } from "vitest/config";
 export const shared = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
-  maxWorkers: 2,
   expect: { poll: { timeout: 30_000, interval: 10 } },
 };
 
@@ -11,6 +10,8 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
     ...shared,
+    // Not in `shared`, where each project's own would win over --maxWorkers.
+    maxWorkers: 2,
     // They do not extend this config, or each would run the global set-up again.
     projects: [
       { test: { ...shared, name: "service", include: ["test/*.test.ts"] } },

@@ -5,6 +5,7 @@ import { shared } from "./vitest.config.ts";
 export default defineConfig({
   test: {
     ...shared,
+    maxWorkers: 2,
     globalSetup: "test/support/sharded-setup.ts",
     include: ["test/*.test.ts"],
     exclude: ["test/{claim-cost,cli,crash,fleet,readme}.test.ts"],

@@ -10,7 +10,7 @@ export async function findMongod(): Promise<string> {
   } catch (cause) {
     throw new Error(
       `Cannot obtain MongoDB: ${asError(cause).message}\n` +
-        "Put mongod 8.0 or later on PATH, or set MESSAGEBOX_MONGODB_URI to a replica set.",
+        "Put mongod 8.0 or later on PATH, or set MESSAGEBOX_MONGODB_URI (from code, mongodbUri) to a replica set.",
       { cause },
     );
   }

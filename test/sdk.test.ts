@@ -16,7 +16,7 @@ test("concurrent posts and acks share calls, and keep their order", async ({ box
   await Promise.all(deliveries.map((delivery) => delivery.ack()));
 
   expect(deliveries.map((delivery) => delivery.json())).toEqual(range(1000));
-  expect([callsOf(box, "Post"), callsOf(box, "Ack")]).toEqual([2, 2]);
+  expect([callsOf(box, "Post"), callsOf(box, "Ack")]).toEqual([1, 1]);
 });
 
 test("a body is text, bytes or JSON, as it was at the time of the call", async ({ box }) => {

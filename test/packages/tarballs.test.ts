@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { build, preview } from "vite";
@@ -14,13 +14,13 @@ import { copySources, projectWith, runIn } from "./project.ts";
 
 /** CI runs this project on Node 24, and names here the older Node that must load the packages too. */
 const nodes = [process.execPath, process.env.OLDER_NODE].filter(Boolean);
-let folder;
+let folder, checkout;
 /** Projects with one package, and with both. */
 let serverOnly, sdkOnly, both;
 
 beforeAll(async () => {
   folder = await scratchFolder();
-  const checkout = await copySources(join(folder, "checkout"));
+  checkout = await copySources(join(folder, "checkout"));
   // Nothing is built yet, so each package must build itself.
   await runIn(checkout, ["npm", "ci", "--ignore-scripts"]);
   await runIn(checkout, ["npm", "pack", "--workspace", "sdk"]);
@@ -56,6 +56,13 @@ test("messagebox holds the protos", async () => {
   const proto = "proto/messagebox/v1/message_service.proto";
   const installed = createRequire(join(serverOnly, "package.json")).resolve(`messagebox/${proto}`);
   expect(await readFile(installed, "utf8")).toBe(await readFile(join(root, proto), "utf8"));
+});
+
+test("in a checkout, npx runs the command without building it again", async () => {
+  const builtAt = async () => (await stat(join(checkout, "dist/panel/index.html"))).mtimeMs;
+  const before = await builtAt();
+  expect(await runIn(checkout, ["npx", "--no", "--", "messagebox", "--version"])).toBe(`${version}\n`);
+  expect(await builtAt()).toBe(before);
 });
 
 test("the SDK brings nothing of the server", async () => {

@@ -6,9 +6,10 @@ import { asError } from "../../base/refusal.ts";
 import { type ConnectionFlags, connectTo, withConnectionFlags } from "../connection.ts";
 import { parseList } from "../server-flags.ts";
 import { stopSignal } from "../stop-signal.ts";
-import { type Capture, capture } from "./capture.ts";
+import { capture } from "./capture.ts";
 import type { Shape } from "./change-message.ts";
 import { CheckpointFile } from "./checkpoint.ts";
+import type { Capture } from "./job.ts";
 import { Sink } from "./sink.ts";
 import { isOutage, openSource } from "./source.ts";
 

@@ -24,3 +24,8 @@ plugins:
       - messagebox.v1.Listener
       - messagebox.v1.MailboxSettings
       - messagebox.v1.Message
+  # A folder of its own, because `clean` empties it.
+  - local: [tsx, docs/reference-plugin.ts]
+    out: docs/reference
+    opt:
+      - target=ts

@@ -38,6 +38,8 @@ export const GetSettingsRequestSchema: GenMessage<GetSettingsRequest> = /*@__PUR
  */
 export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> & {
   /**
+   * The server's release.
+   *
    * @generated from field: string version = 1;
    */
   version: string;
@@ -50,6 +52,8 @@ export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> &
   limits: { [key: string]: number };
 
   /**
+   * How this server was started. Empty unless the caller is an admin.
+   *
    * @generated from field: map<string, string> configuration = 3;
    */
   configuration: { [key: string]: string };
@@ -158,6 +162,8 @@ export type UpdateAccountRequest = Message<"messagebox.v1.UpdateAccountRequest">
   account?: Account | undefined;
 
   /**
+   * The fields to change. Default: those that are set.
+   *
    * @generated from field: google.protobuf.FieldMask update_mask = 2;
    */
   updateMask?: FieldMask | undefined;
@@ -226,11 +232,15 @@ export const CreateSiteResponseSchema: GenMessage<CreateSiteResponse> = /*@__PUR
  */
 export type ListSitesRequest = Message<"messagebox.v1.ListSitesRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -253,6 +263,8 @@ export type ListSitesResponse = Message<"messagebox.v1.ListSitesResponse"> & {
   sites: Site[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -375,11 +387,15 @@ export type ListTopicsRequest = Message<"messagebox.v1.ListTopicsRequest"> & {
   site: string;
 
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 2;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -402,6 +418,8 @@ export type ListTopicsResponse = Message<"messagebox.v1.ListTopicsResponse"> & {
   topics: Topic[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -424,6 +442,8 @@ export type UpdateTopicRequest = Message<"messagebox.v1.UpdateTopicRequest"> & {
   topic?: Topic | undefined;
 
   /**
+   * The fields to change. Default: those that are set.
+   *
    * @generated from field: google.protobuf.FieldMask update_mask = 2;
    */
   updateMask?: FieldMask | undefined;
@@ -522,11 +542,15 @@ export const PurgeTopicResponseSchema: GenMessage<PurgeTopicResponse> = /*@__PUR
  */
 export type CopyTopicRequest = Message<"messagebox.v1.CopyTopicRequest"> & {
   /**
+   * The topic to copy.
+   *
    * @generated from field: string name = 1;
    */
   name: string;
 
   /**
+   * Where to create the copies.
+   *
    * @generated from field: repeated string sites = 2;
    */
   sites: string[];
@@ -645,11 +669,15 @@ export type ListEndpointsRequest = Message<"messagebox.v1.ListEndpointsRequest">
   site: string;
 
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 2;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -686,6 +714,8 @@ export type ListEndpointsResponse = Message<"messagebox.v1.ListEndpointsResponse
   endpoints: Endpoint[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -708,6 +738,8 @@ export type UpdateEndpointRequest = Message<"messagebox.v1.UpdateEndpointRequest
   endpoint?: Endpoint | undefined;
 
   /**
+   * The fields to change. Default: those that are set.
+   *
    * @generated from field: google.protobuf.FieldMask update_mask = 2;
    */
   updateMask?: FieldMask | undefined;
@@ -813,11 +845,15 @@ export const CreateAdminKeyResponseSchema: GenMessage<CreateAdminKeyResponse> = 
  */
 export type ListAdminKeysRequest = Message<"messagebox.v1.ListAdminKeysRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -840,6 +876,8 @@ export type ListAdminKeysResponse = Message<"messagebox.v1.ListAdminKeysResponse
   adminKeys: AdminKey[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1054,11 +1092,15 @@ export const CreateEnrollmentCodeResponseSchema: GenMessage<CreateEnrollmentCode
  */
 export type ListEnrollmentCodesRequest = Message<"messagebox.v1.ListEnrollmentCodesRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -1081,6 +1123,8 @@ export type ListEnrollmentCodesResponse = Message<"messagebox.v1.ListEnrollmentC
   enrollmentCodes: EnrollmentCode[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1162,11 +1206,15 @@ export const CreateRouteResponseSchema: GenMessage<CreateRouteResponse> = /*@__P
  */
 export type ListRoutesRequest = Message<"messagebox.v1.ListRoutesRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -1189,6 +1237,8 @@ export type ListRoutesResponse = Message<"messagebox.v1.ListRoutesResponse"> & {
   routes: Route[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1371,11 +1421,15 @@ export const GetListenerResponseSchema: GenMessage<GetListenerResponse> = /*@__P
  */
 export type ListListenersRequest = Message<"messagebox.v1.ListListenersRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -1398,6 +1452,8 @@ export type ListListenersResponse = Message<"messagebox.v1.ListListenersResponse
   listeners: Listener[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1420,6 +1476,8 @@ export type UpdateListenerRequest = Message<"messagebox.v1.UpdateListenerRequest
   listener?: Listener | undefined;
 
   /**
+   * The fields to change. Default: those that are set.
+   *
    * @generated from field: google.protobuf.FieldMask update_mask = 2;
    */
   updateMask?: FieldMask | undefined;
@@ -1518,11 +1576,15 @@ export const DeleteListenerResponseSchema: GenMessage<DeleteListenerResponse> = 
  */
 export type ListAuditRecordsRequest = Message<"messagebox.v1.ListAuditRecordsRequest"> & {
   /**
+   * 1 to 1,000. Default: 100.
+   *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -1545,6 +1607,8 @@ export type ListAuditRecordsResponse = Message<"messagebox.v1.ListAuditRecordsRe
   auditRecords: AuditRecord[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1558,6 +1622,8 @@ export const ListAuditRecordsResponseSchema: GenMessage<ListAuditRecordsResponse
   messageDesc(file_messagebox_v1_admin_service, 77);
 
 /**
+ * One change that a caller made or tried.
+ *
  * @generated from message messagebox.v1.AuditRecord
  */
 export type AuditRecord = Message<"messagebox.v1.AuditRecord"> & {
@@ -1632,6 +1698,8 @@ export const AdminService: GenService<{
     output: typeof GetSettingsResponseSchema;
   },
   /**
+   * Reads the account's settings, and the defaults of its feeds.
+   *
    * @generated from rpc messagebox.v1.AdminService.GetAccount
    */
   getAccount: {
@@ -1640,6 +1708,8 @@ export const AdminService: GenService<{
     output: typeof GetAccountResponseSchema;
   },
   /**
+   * Changes `create_topics_on_post` or `feed_settings`.
+   *
    * @generated from rpc messagebox.v1.AdminService.UpdateAccount
    */
   updateAccount: {
@@ -1648,6 +1718,8 @@ export const AdminService: GenService<{
     output: typeof UpdateAccountResponseSchema;
   },
   /**
+   * Adds a site. Fails with ALREADY_EXISTS if the name is taken.
+   *
    * @generated from rpc messagebox.v1.AdminService.CreateSite
    */
   createSite: {
@@ -1656,6 +1728,8 @@ export const AdminService: GenService<{
     output: typeof CreateSiteResponseSchema;
   },
   /**
+   * Lists the sites that the caller manages.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListSites
    */
   listSites: {
@@ -1674,6 +1748,8 @@ export const AdminService: GenService<{
     output: typeof DeleteSiteResponseSchema;
   },
   /**
+   * Adds a topic to the account, or to the site that its name starts with.
+   *
    * @generated from rpc messagebox.v1.AdminService.CreateTopic
    */
   createTopic: {
@@ -1742,6 +1818,8 @@ export const AdminService: GenService<{
     output: typeof CopyTopicResponseSchema;
   },
   /**
+   * Adds a device or a back-end, with its feed and its key. Devices can also Enroll themselves.
+   *
    * @generated from rpc messagebox.v1.AdminService.CreateEndpoint
    */
   createEndpoint: {
@@ -1750,6 +1828,8 @@ export const AdminService: GenService<{
     output: typeof CreateEndpointResponseSchema;
   },
   /**
+   * Reads an endpoint, with its backlog and when it was last seen.
+   *
    * @generated from rpc messagebox.v1.AdminService.GetEndpoint
    */
   getEndpoint: {
@@ -1758,6 +1838,8 @@ export const AdminService: GenService<{
     output: typeof GetEndpointResponseSchema;
   },
   /**
+   * Lists devices and back-ends, as GetEndpoint shows them.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListEndpoints
    */
   listEndpoints: {
@@ -1786,6 +1868,8 @@ export const AdminService: GenService<{
     output: typeof DeleteEndpointResponseSchema;
   },
   /**
+   * Adds a key that manages the account, or one site.
+   *
    * @generated from rpc messagebox.v1.AdminService.CreateAdminKey
    */
   createAdminKey: {
@@ -1794,6 +1878,8 @@ export const AdminService: GenService<{
     output: typeof CreateAdminKeyResponseSchema;
   },
   /**
+   * Lists the admin keys' names and states, never the keys themselves.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListAdminKeys
    */
   listAdminKeys: {
@@ -1832,6 +1918,8 @@ export const AdminService: GenService<{
     output: typeof DisableKeyResponseSchema;
   },
   /**
+   * Undoes DisableKey.
+   *
    * @generated from rpc messagebox.v1.AdminService.EnableKey
    */
   enableKey: {
@@ -1850,6 +1938,8 @@ export const AdminService: GenService<{
     output: typeof RevokeKeyResponseSchema;
   },
   /**
+   * Makes a code that devices trade for an identity with Enroll.
+   *
    * @generated from rpc messagebox.v1.AdminService.CreateEnrollmentCode
    */
   createEnrollmentCode: {
@@ -1858,6 +1948,8 @@ export const AdminService: GenService<{
     output: typeof CreateEnrollmentCodeResponseSchema;
   },
   /**
+   * Lists the codes' names and uses, never the codes themselves.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListEnrollmentCodes
    */
   listEnrollmentCodes: {
@@ -1866,6 +1958,8 @@ export const AdminService: GenService<{
     output: typeof ListEnrollmentCodesResponseSchema;
   },
   /**
+   * Withdraws a code. The devices that enrolled with it keep their keys.
+   *
    * @generated from rpc messagebox.v1.AdminService.DeleteEnrollmentCode
    */
   deleteEnrollmentCode: {
@@ -1884,6 +1978,8 @@ export const AdminService: GenService<{
     output: typeof CreateRouteResponseSchema;
   },
   /**
+   * Lists the routes that the caller manages.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListRoutes
    */
   listRoutes: {
@@ -1892,6 +1988,8 @@ export const AdminService: GenService<{
     output: typeof ListRoutesResponseSchema;
   },
   /**
+   * Applies to later posts. What is already in a feed stays there.
+   *
    * @generated from rpc messagebox.v1.AdminService.DeleteRoute
    */
   deleteRoute: {
@@ -1920,6 +2018,8 @@ export const AdminService: GenService<{
     output: typeof CreateListenerResponseSchema;
   },
   /**
+   * Reads a listener, with its state, backlog and last error.
+   *
    * @generated from rpc messagebox.v1.AdminService.GetListener
    */
   getListener: {
@@ -1928,6 +2028,8 @@ export const AdminService: GenService<{
     output: typeof GetListenerResponseSchema;
   },
   /**
+   * Lists listeners, as GetListener shows them.
+   *
    * @generated from rpc messagebox.v1.AdminService.ListListeners
    */
   listListeners: {

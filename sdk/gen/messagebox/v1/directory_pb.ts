@@ -697,6 +697,8 @@ export const CoalescingSchema: GenEnum<Coalescing> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_directory, 2);
 
 /**
+ * When a message counts as handled.
+ *
  * @generated from enum messagebox.v1.AckMode
  */
 export enum AckMode {
@@ -727,6 +729,8 @@ export const AckModeSchema: GenEnum<AckMode> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_directory, 3);
 
 /**
+ * Decides which way an endpoint may use a topic.
+ *
  * @generated from enum messagebox.v1.EndpointKind
  */
 export enum EndpointKind {
@@ -753,6 +757,8 @@ export const EndpointKindSchema: GenEnum<EndpointKind> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_directory, 4);
 
 /**
+ * Whether a key works.
+ *
  * @generated from enum messagebox.v1.KeyState
  */
 export enum KeyState {

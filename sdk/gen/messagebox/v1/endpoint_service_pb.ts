@@ -243,6 +243,8 @@ export type FetchRequest = Message<"messagebox.v1.FetchRequest"> & {
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -265,6 +267,8 @@ export type FetchResponse = Message<"messagebox.v1.FetchResponse"> & {
   deliveries: Delivery[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -353,6 +357,8 @@ export const EndpointService: GenService<{
     output: typeof SetSubscriptionsResponseSchema;
   },
   /**
+   * Reads the subscription list.
+   *
    * @generated from rpc messagebox.v1.EndpointService.GetSubscriptions
    */
   getSubscriptions: {

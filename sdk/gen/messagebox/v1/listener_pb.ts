@@ -22,6 +22,8 @@ export const file_messagebox_v1_listener: GenFile = /*@__PURE__*/
  */
 export type Listener = Message<"messagebox.v1.Listener"> & {
   /**
+   * Unique among the account's listeners.
+   *
    * @generated from field: string name = 1;
    */
   name: string;
@@ -119,6 +121,8 @@ export const ListenerSchema: GenMessage<Listener> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_listener, 0);
 
 /**
+ * How pushing to a listener is going.
+ *
  * @generated from message messagebox.v1.ListenerStatus
  */
 export type ListenerStatus = Message<"messagebox.v1.ListenerStatus"> & {
@@ -179,6 +183,8 @@ export const ListenerStatusSchema: GenMessage<ListenerStatus> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_listener, 1);
 
 /**
+ * Whether a listener is being sent to.
+ *
  * @generated from enum messagebox.v1.ListenerState
  */
 export enum ListenerState {

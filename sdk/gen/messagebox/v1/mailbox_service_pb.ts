@@ -199,11 +199,15 @@ export type GetMessageResponse = Message<"messagebox.v1.GetMessageResponse"> & {
   receipt: string;
 
   /**
+   * How often it was handed out.
+   *
    * @generated from field: int32 deliveries = 6;
    */
   deliveries: number;
 
   /**
+   * How often it was released with an error.
+   *
    * @generated from field: int32 failures = 7;
    */
   failures: number;
@@ -289,6 +293,8 @@ export type ListMessagesRequest = Message<"messagebox.v1.ListMessagesRequest"> &
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -344,6 +350,8 @@ export type ListOwnersRequest = Message<"messagebox.v1.ListOwnersRequest"> & {
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -382,6 +390,8 @@ export type ListOwnersResponse = Message<"messagebox.v1.ListOwnersResponse"> & {
   owners: Owner[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -395,6 +405,8 @@ export const ListOwnersResponseSchema: GenMessage<ListOwnersResponse> = /*@__PUR
   messageDesc(file_messagebox_v1_mailbox_service, 7);
 
 /**
+ * A label under which an endpoint holds messages.
+ *
  * @generated from message messagebox.v1.Owner
  */
 export type Owner = Message<"messagebox.v1.Owner"> & {
@@ -440,6 +452,8 @@ export type AssignRequest = Message<"messagebox.v1.AssignRequest"> & {
   ids: string[];
 
   /**
+   * The label under which they are to be held.
+   *
    * @generated from field: string owner = 2;
    */
   owner: string;
@@ -485,6 +499,8 @@ export const AssignResponseSchema: GenMessage<AssignResponse> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_mailbox_service, 10);
 
 /**
+ * The result for one id of an Assign.
+ *
  * @generated from message messagebox.v1.AssignResult
  */
 export type AssignResult = Message<"messagebox.v1.AssignResult"> & {
@@ -766,6 +782,8 @@ export type GetStatsRequest = Message<"messagebox.v1.GetStatsRequest"> & {
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -802,6 +820,8 @@ export type GetStatsResponse = Message<"messagebox.v1.GetStatsResponse"> & {
   mailboxes: MailboxStats[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -815,6 +835,8 @@ export const GetStatsResponseSchema: GenMessage<GetStatsResponse> = /*@__PURE__*
   messageDesc(file_messagebox_v1_mailbox_service, 23);
 
 /**
+ * What one mailbox holds now, counted exactly, and its recent traffic.
+ *
  * @generated from message messagebox.v1.MailboxStats
  */
 export type MailboxStats = Message<"messagebox.v1.MailboxStats"> & {
@@ -1025,6 +1047,8 @@ export const GetOverviewResponseSchema: GenMessage<GetOverviewResponse> = /*@__P
   messageDesc(file_messagebox_v1_mailbox_service, 27);
 
 /**
+ * The traffic of one minute, hour or day.
+ *
  * @generated from message messagebox.v1.TrafficBucket
  */
 export type TrafficBucket = Message<"messagebox.v1.TrafficBucket"> & {
@@ -1072,6 +1096,8 @@ export type RollCallRequest = Message<"messagebox.v1.RollCallRequest"> & {
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -1130,6 +1156,8 @@ export type RollCallResponse = Message<"messagebox.v1.RollCallResponse"> & {
   recipients: Recipient[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 8;
    */
   nextPageToken: string;
@@ -1148,6 +1176,8 @@ export const RollCallResponseSchema: GenMessage<RollCallResponse> = /*@__PURE__*
   messageDesc(file_messagebox_v1_mailbox_service, 30);
 
 /**
+ * One feed's copy of a publication.
+ *
  * @generated from message messagebox.v1.Recipient
  */
 export type Recipient = Message<"messagebox.v1.Recipient"> & {
@@ -1177,6 +1207,8 @@ export const RecipientSchema: GenMessage<Recipient> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_mailbox_service, 31);
 
 /**
+ * Where a message stands. Acked, expired, deleted and replaced messages have ended.
+ *
  * @generated from enum messagebox.v1.MessageState
  */
 export enum MessageState {
@@ -1241,6 +1273,8 @@ export const MessageStateSchema: GenEnum<MessageState> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_mailbox_service, 0);
 
 /**
+ * What happened to a message.
+ *
  * @generated from enum messagebox.v1.EventKind
  */
 export enum EventKind {
@@ -1326,6 +1360,8 @@ export const EventKindSchema: GenEnum<EventKind> = /*@__PURE__*/
   enumDesc(file_messagebox_v1_mailbox_service, 1);
 
 /**
+ * How far back a series of traffic reaches, and in which steps.
+ *
  * @generated from enum messagebox.v1.Period
  */
 export enum Period {

@@ -185,6 +185,8 @@ export type NewMessage = Message$1<"messagebox.v1.NewMessage"> & {
   traceparent: string;
 
   /**
+   * Goes with `traceparent`.
+   *
    * @generated from field: string tracestate = 22;
    */
   tracestate: string;
@@ -305,6 +307,8 @@ export type Message = Message$1<"messagebox.v1.Message"> & {
   } | { case: undefined; value?: undefined };
 
   /**
+   * This, `tags`, `ref`, `group`, `record` and the trace context are as in NewMessage.
+   *
    * @generated from field: string type = 9;
    */
   type: string;

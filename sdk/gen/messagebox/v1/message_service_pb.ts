@@ -23,6 +23,8 @@ export const file_messagebox_v1_message_service: GenFile = /*@__PURE__*/
  */
 export type PostRequest = Message<"messagebox.v1.PostRequest"> & {
   /**
+   * 1 to 1,000, for any mix of destinations.
+   *
    * @generated from field: repeated messagebox.v1.NewMessage messages = 1;
    */
   messages: NewMessage[];
@@ -56,6 +58,8 @@ export const PostRequestSchema: GenMessage<PostRequest> = /*@__PURE__*/
  */
 export type PostResponse = Message<"messagebox.v1.PostResponse"> & {
   /**
+   * One for each message, in request order.
+   *
    * @generated from field: repeated messagebox.v1.PostResult results = 1;
    */
   results: PostResult[];
@@ -69,6 +73,8 @@ export const PostResponseSchema: GenMessage<PostResponse> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_message_service, 1);
 
 /**
+ * The result for one message of a Post.
+ *
  * @generated from message messagebox.v1.PostResult
  */
 export type PostResult = Message<"messagebox.v1.PostResult"> & {
@@ -87,6 +93,8 @@ export type PostResult = Message<"messagebox.v1.PostResult"> & {
   duplicate: boolean;
 
   /**
+   * Absent on success.
+   *
    * @generated from field: messagebox.v1.Error error = 3;
    */
   error?: Error | undefined;
@@ -129,6 +137,8 @@ export const PostResultSchema: GenMessage<PostResult> = /*@__PURE__*/
   messageDesc(file_messagebox_v1_message_service, 2);
 
 /**
+ * An endpoint that got no copy, and why.
+ *
  * @generated from message messagebox.v1.Unreached
  */
 export type Unreached = Message<"messagebox.v1.Unreached"> & {
@@ -248,6 +258,8 @@ export const PollRequestSchema: GenMessage<PollRequest> = /*@__PURE__*/
  */
 export type PollResponse = Message<"messagebox.v1.PollResponse"> & {
   /**
+   * Empty if the wait ended without a message.
+   *
    * @generated from field: repeated messagebox.v1.Delivery deliveries = 1;
    */
   deliveries: Delivery[];
@@ -274,6 +286,8 @@ export const PollResponseSchema: GenMessage<PollResponse> = /*@__PURE__*/
  */
 export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
   /**
+   * As in PollRequest.
+   *
    * @generated from field: repeated string topics = 1;
    */
   topics: string[];
@@ -293,11 +307,15 @@ export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
   maxUnackedBytes: number;
 
   /**
+   * As in PollRequest.
+   *
    * @generated from field: google.protobuf.Duration lease = 4;
    */
   lease?: Duration | undefined;
 
   /**
+   * As in PollRequest.
+   *
    * @generated from field: string owner = 5;
    */
   owner: string;
@@ -310,11 +328,15 @@ export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
   reader: string;
 
   /**
+   * As in PollRequest.
+   *
    * @generated from field: bool resume = 7;
    */
   resume: boolean;
 
   /**
+   * As in PollRequest.
+   *
    * @generated from field: bool hold = 8;
    */
   hold: boolean;
@@ -342,6 +364,8 @@ export type SubscribeRequest = Message<"messagebox.v1.SubscribeRequest"> & {
   clientAcksOnRead: boolean;
 
   /**
+   * As in PollRequest.
+   *
    * @generated from field: bool packed = 12;
    */
   packed: boolean;
@@ -359,6 +383,8 @@ export const SubscribeRequestSchema: GenMessage<SubscribeRequest> = /*@__PURE__*
  */
 export type SubscribeResponse = Message<"messagebox.v1.SubscribeResponse"> & {
   /**
+   * Empty in a heartbeat.
+   *
    * @generated from field: repeated messagebox.v1.Delivery deliveries = 1;
    */
   deliveries: Delivery[];
@@ -383,6 +409,8 @@ export const SubscribeResponseSchema: GenMessage<SubscribeResponse> = /*@__PURE_
  */
 export type AckRequest = Message<"messagebox.v1.AckRequest"> & {
   /**
+   * 1 to 1,000, each from a Delivery.
+   *
    * @generated from field: repeated string receipts = 1;
    */
   receipts: string[];
@@ -425,6 +453,8 @@ export const AckResponseSchema: GenMessage<AckResponse> = /*@__PURE__*/
  */
 export type ReleaseRequest = Message<"messagebox.v1.ReleaseRequest"> & {
   /**
+   * Up to 1,000, each from a Delivery.
+   *
    * @generated from field: repeated string receipts = 1;
    */
   receipts: string[];
@@ -488,6 +518,8 @@ export const ReleaseResponseSchema: GenMessage<ReleaseResponse> = /*@__PURE__*/
  */
 export type ExtendRequest = Message<"messagebox.v1.ExtendRequest"> & {
   /**
+   * 1 to 1,000, each from a Delivery.
+   *
    * @generated from field: repeated string receipts = 1;
    */
   receipts: string[];
@@ -555,6 +587,8 @@ export const RequestRequestSchema: GenMessage<RequestRequest> = /*@__PURE__*/
  */
 export type RequestResponse = Message<"messagebox.v1.RequestResponse"> & {
   /**
+   * The request's, for GetResponse.
+   *
    * @generated from field: string id = 1;
    */
   id: string;
@@ -591,6 +625,8 @@ export const RequestResponseSchema: GenMessage<RequestResponse> = /*@__PURE__*/
  */
 export type RespondRequest = Message<"messagebox.v1.RespondRequest"> & {
   /**
+   * From the request's Delivery.
+   *
    * @generated from field: string receipt = 1;
    */
   receipt: string;
@@ -640,6 +676,8 @@ export const RespondResponseSchema: GenMessage<RespondResponse> = /*@__PURE__*/
  */
 export type GetResponseRequest = Message<"messagebox.v1.GetResponseRequest"> & {
   /**
+   * As Request gave it.
+   *
    * @generated from field: string id = 1;
    */
   id: string;

@@ -32,6 +32,8 @@ export const GetSettingsRequestSchema: GenMessage<GetSettingsRequest> = /*@__PUR
  */
 export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> & {
   /**
+   * The server's release.
+   *
    * @generated from field: string version = 1;
    */
   version: string;
@@ -44,6 +46,8 @@ export type GetSettingsResponse = Message<"messagebox.v1.GetSettingsResponse"> &
   limits: { [key: string]: number };
 
   /**
+   * How this server was started. Empty unless the caller is an admin.
+   *
    * @generated from field: map<string, string> configuration = 3;
    */
   configuration: { [key: string]: string };

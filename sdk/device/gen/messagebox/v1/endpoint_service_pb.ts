@@ -210,6 +210,8 @@ export const EndpointService: GenService<{
     output: typeof SetSubscriptionsResponseSchema;
   },
   /**
+   * Reads the subscription list.
+   *
    * @generated from rpc messagebox.v1.EndpointService.GetSubscriptions
    */
   getSubscriptions: {

@@ -128,11 +128,15 @@ export type GetMessageResponse = Message<"messagebox.v1.GetMessageResponse"> & {
   receipt: string;
 
   /**
+   * How often it was handed out.
+   *
    * @generated from field: int32 deliveries = 6;
    */
   deliveries: number;
 
   /**
+   * How often it was released with an error.
+   *
    * @generated from field: int32 failures = 7;
    */
   failures: number;
@@ -211,6 +215,8 @@ export type ListMessagesRequest = Message<"messagebox.v1.ListMessagesRequest"> &
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -248,6 +254,8 @@ export const ListMessagesResponseSchema: GenMessage<ListMessagesResponse> = /*@_
   messageDesc(file_messagebox_v1_mailbox_service, 3);
 
 /**
+ * Where a message stands. Acked, expired, deleted and replaced messages have ended.
+ *
  * @generated from enum messagebox.v1.MessageState
  */
 export enum MessageState {

@@ -16,8 +16,9 @@ import { paginate } from "./paginate.ts";
 import { randomId } from "./random-id.ts";
 import { Receipts } from "./receipts.ts";
 import { type Responder, toHandler } from "./responder.ts";
-import { type CallOptions, type ConnectOptions, Rpc, type ServiceClient } from "./rpc.ts";
+import { type CallOptions, type ConnectOptions, Rpc } from "./rpc.ts";
 import { collectResponse, type RequestOptions, type ResponseOptions, sendRequest } from "./send-request.ts";
+import { type ServiceClient, serviceClient } from "./service-client.ts";
 import { type ReadOptions, type Sources, toMailboxes } from "./sources.ts";
 import { streamIntake } from "./stream-intake.ts";
 import { type Handler, type SubscribeOptions, Subscription } from "./subscription.ts";
@@ -62,9 +63,9 @@ export class Messagebox {
       maxPackedItems,
       sizeOf,
     );
-    this.admin = this.#rpc.clientOf(AdminService);
-    this.endpoint = this.#rpc.clientOf(EndpointService);
-    this.mailbox = this.#rpc.clientOf(MailboxService);
+    this.admin = serviceClient(this.#rpc, AdminService);
+    this.endpoint = serviceClient(this.#rpc, EndpointService);
+    this.mailbox = serviceClient(this.#rpc, MailboxService);
   }
 
   /** Resolves once the message is stored for good. Concurrent posts share calls, and keep their order. */

@@ -17,7 +17,7 @@ export function toMs(given: Duration): number {
   return Math.round(value);
 }
 
-/** For the duration fields of `admin` and `mailbox` calls. */
+/** As the protos' messages hold it. */
 export function duration(given: Duration): WireDuration;
 export function duration(given: Duration | undefined): WireDuration | undefined;
 export function duration(given: Duration | undefined): WireDuration | undefined {

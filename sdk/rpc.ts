@@ -28,7 +28,7 @@ export interface CallOptions {
 }
 
 /** A service's calls as the protos define them. */
-export type ServiceClient<Service extends DescService> = {
+export type WireClient<Service extends DescService> = {
   [Name in keyof Service["method"]]: Service["method"][Name] extends DescMethodUnary<infer In, infer Out>
     ? (request?: MessageInitShape<In>, options?: CallOptions) => Promise<MessageShape<Out>>
     : never;
@@ -186,7 +186,7 @@ export class Rpc {
     }
   }
 
-  clientOf<Service extends DescService>(service: Service): ServiceClient<Service> {
+  clientOf<Service extends DescService>(service: Service): WireClient<Service> {
     const calls = service.methods.map((method) => {
       const waitMs = longRunning.test(method.name) ? Infinity : 0;
       const call = (request: MessageInitShape<DescMessage> = {}, { signal }: CallOptions = {}) => {

@@ -248,3 +248,16 @@ test("closing sends what is queued, and ends polls; a signal ends one poll", asy
   await expect(box.device.post("picks", "")).rejects.toMatchObject({ reason: "CANCELLED" });
   await box.readers(0);
 });
+
+test("the services' calls take durations as the rest of the SDK does", async ({ box }) => {
+  const settings = { lifetime: "24h", lease: 90_000, history: { seconds: 60n } };
+  const update = (settings) => box.admin.admin.updateTopic({ topic: { name: "jobs", settings } });
+  await box.addTopic("jobs", "TO_DEVICE");
+
+  expect((await update(Object.freeze(settings))).topic.settings).toMatchObject({
+    lifetime: { seconds: 86_400n },
+    lease: { seconds: 90n },
+    history: { seconds: 60n },
+  });
+  await expect(update({ lifetime: "24" })).rejects.toMatchObject(refusal("INVALID_ARGUMENT", '"24" is not a duration'));
+});

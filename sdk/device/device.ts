@@ -4,7 +4,7 @@ import { cancelled, isPassing } from "../error.ts";
 import type { Destination, PostOptions } from "../new-message.ts";
 import { Receipts } from "../receipts.ts";
 import { type Responder, toHandler } from "../responder.ts";
-import type { CallOptions, ServiceClient } from "../rpc.ts";
+import type { CallOptions, WireClient } from "../rpc.ts";
 import { collectResponse, type RequestOptions, type ResponseOptions, sendRequest } from "../send-request.ts";
 import type { Sources } from "../sources.ts";
 import type { Handler, Subscription } from "../subscription.ts";
@@ -37,7 +37,7 @@ const networkEvents = ["online", "offline"];
 /** An endpoint that works with or without a network. Get one from `openDevice`. */
 export class Device {
   /** Subscription lists, and the other calls that an endpoint makes for itself. They need the network. */
-  readonly endpoint: Pick<ServiceClient<typeof EndpointService>, "setSubscriptions" | "getSubscriptions">;
+  readonly endpoint: Pick<WireClient<typeof EndpointService>, "setSubscriptions" | "getSubscriptions">;
   readonly #parts: Parts;
   readonly #acceptances: Acceptances;
   readonly #outbox: Outbox;

@@ -3,7 +3,7 @@ import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BSON, BSONRegExp, DBRef, Long, MongoClient, ObjectId } from "mongodb";
 import { expect, onTestFinished } from "vitest";
-import { feed } from "../sdk/node.ts";
+import { feed, MessageState } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
 import { collect, newDatabaseUri, range, test } from "./support/box.ts";
 import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
@@ -240,4 +240,20 @@ test("a misspelt collection, another capture's state and a dropped collection ea
   await app.objects.drop();
   expect(await capture.exited).toMatchObject(failure("dropped or renamed"));
   expect(await stored(box)).toHaveLength(1);
+});
+
+test("with --delay and keep-latest, a mistake that is corrected in time is never delivered", async ({ box, clock }) => {
+  const app = await openApplication(box);
+  await box.addTopic("changes", "ANY", { coalescing: "COALESCING_KEEP_LATEST" });
+  await app.watching(["--topic", "changes", "--delay", "5m"]);
+
+  await app.objects.insertOne({ _id: 1, title: "Vsae" });
+  await expect.poll(() => box.statsOf("changes")).toMatchObject({ delayed: 1, ready: 0 });
+  await app.objects.replaceOne({ _id: 1 }, { title: "Vase" });
+  await expect.poll(() => collect(box.admin.listMessages({ states: [MessageState.REPLACED] }))).toHaveLength(1);
+  expect(await box.backend.poll("changes")).toEqual([]);
+
+  clock.advance("5m");
+  const changes = await box.backend.poll("changes", { maxMessages: 10 });
+  expect(changes.map((change) => change.json().document.title)).toEqual(["Vase"]);
 });

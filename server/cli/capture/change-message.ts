@@ -6,6 +6,7 @@ import { checkLimit, limits } from "../../mailbox/limits.ts";
 
 export interface Shape {
   readonly changedFields?: boolean;
+  readonly delay?: number;
   readonly groupBy: "all" | "collection" | "record";
 }
 
@@ -41,6 +42,7 @@ export function toChangeMessage({ identity, content, ...change }: Change, shape:
     // Changed fields are right only if every one arrives, so no mailbox may coalesce them.
     record: shape.changedFields ? "" : record,
     group: { all: "", collection, record }[shape.groupBy],
+    delay: shape.delay,
     requireRecipients: true,
   };
   return { body, options };

@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { MessageboxError } from "../../../sdk/node.ts";
 import { asError } from "../../base/refusal.ts";
 import { type ConnectionFlags, connectTo, withConnectionFlags } from "../connection.ts";
+import { parseDuration } from "../fields/flag-values.ts";
 import { parseList } from "../server-flags.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { type Capture, capture } from "./capture.ts";
@@ -34,6 +35,7 @@ export function captureCommand(): Command {
         .choices(["all", "collection", "record"])
         .default("all"),
     )
+    .option("--delay <duration>", "hold each change back, so that a mistake can be corrected first", parseDuration)
     .option("--initial", "first export the documents that exist, once")
     .option("--state <file>", "where it notes how far it has come (default: capture.json in the data folder)")
     .addHelpText(

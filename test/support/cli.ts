@@ -13,11 +13,15 @@ export function scratchFolder() {
   return mkdtemp(join(tmpdir(), "messagebox-"));
 }
 
-/** Runs the built command as a user would, without the `MESSAGEBOX_` variables of this process. */
+/** This process's variables, without the `MESSAGEBOX_` ones. */
+export function userEnvironment() {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MESSAGEBOX_")));
+}
+
+/** Runs the built command as a user would. */
 export function runCli(args, env = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MESSAGEBOX_"));
   const child = spawn(process.execPath, [join(root, "dist/server/cli/main.js"), ...args], {
-    env: { ...Object.fromEntries(inherited), ...env },
+    env: { ...userEnvironment(), ...env },
   });
   const printed = { stdout: "", stderr: "" };
   const exited = once(child, "close").then(([code]) => ({ code, ...printed }));

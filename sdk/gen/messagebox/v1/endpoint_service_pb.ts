@@ -65,6 +65,8 @@ export const EnrollRequestSchema: GenMessage<EnrollRequest> = /*@__PURE__*/
  */
 export type EnrollResponse = Message<"messagebox.v1.EnrollResponse"> & {
   /**
+   * Without its backlog.
+   *
    * @generated from field: messagebox.v1.Endpoint endpoint = 1;
    */
   endpoint?: Endpoint | undefined;

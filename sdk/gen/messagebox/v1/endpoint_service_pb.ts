@@ -65,6 +65,8 @@ export const EnrollRequestSchema: GenMessage<EnrollRequest> = /*@__PURE__*/
  */
 export type EnrollResponse = Message<"messagebox.v1.EnrollResponse"> & {
   /**
+   * Without its backlog.
+   *
    * @generated from field: messagebox.v1.Endpoint endpoint = 1;
    */
   endpoint?: Endpoint | undefined;
@@ -243,6 +245,8 @@ export type FetchRequest = Message<"messagebox.v1.FetchRequest"> & {
   pageSize: number;
 
   /**
+   * The previous page's `next_page_token`. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -265,6 +269,8 @@ export type FetchResponse = Message<"messagebox.v1.FetchResponse"> & {
   deliveries: Delivery[];
 
   /**
+   * Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -353,6 +359,8 @@ export const EndpointService: GenService<{
     output: typeof SetSubscriptionsResponseSchema;
   },
   /**
+   * Reads the subscription list.
+   *
    * @generated from rpc messagebox.v1.EndpointService.GetSubscriptions
    */
   getSubscriptions: {

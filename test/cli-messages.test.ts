@@ -103,7 +103,8 @@ test("lines are posted as they arrive, and Ctrl-C tells how to go on", async ({ 
 
 test("what poll prints can be posted again as whole messages", async ({ box, cli }) => {
   for (const name of ["old", "new"]) await box.addTopic(name, "ANY");
-  const labels = { headers: { job: "J7" }, type: "photo", tags: ["a"], ref: "r", group: "g", record: "c" };
+  const trace = { traceparent: `00-${"1".repeat(32)}-${"2".repeat(16)}-01`, tracestate: "a=b" };
+  const labels = { headers: { job: "J7" }, type: "photo", tags: ["a"], ref: "r", group: "g", record: "c", trace };
   await box.backend.post("old", everyByte, labels);
   await box.backend.post("old", "\uFFFD");
 

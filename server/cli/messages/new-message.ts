@@ -19,8 +19,13 @@ export function goesToFeeds({ to, toSites, publish }: NewMessage): boolean {
   return to.length > 0 || toSites.length > 0 || publish;
 }
 
-export function toPostOptions({ delay, lifetime, ...labels }: NewMessage): PostOptions {
-  return { ...labels, delay: delay && durationMs(delay), lifetime: lifetime && durationMs(lifetime) };
+export function toPostOptions({ delay, lifetime, traceparent, tracestate, ...labels }: NewMessage): PostOptions {
+  return {
+    ...labels,
+    trace: { traceparent, tracestate },
+    delay: delay && durationMs(delay),
+    lifetime: lifetime && durationMs(lifetime),
+  };
 }
 
 export function postMessage(box: Messagebox, message: NewMessage): Promise<Posted> {

@@ -49,6 +49,7 @@ function toJsonDelivery(delivery: Delivery, receipt: string): object {
     publicationId,
     request,
     attempt: delivery.attempt,
+    ...delivery.trace,
   };
   const present = Object.entries({ ...fields, ...labelsOf(delivery), receipt }).filter(([, value]) => isPresent(value));
   return { ...Object.fromEntries(present), ...toJsonContent(delivery) };

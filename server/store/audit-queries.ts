@@ -11,5 +11,5 @@ export function listAudit(
   { account, site, before, limit }: { account: string; site: string; before: string; limit: number },
 ): Promise<AuditDocument[]> {
   const filter = { account, ...(site && { site }), ...(before && { _id: { $lt: before } }) };
-  return audit.find(filter, { sort: { _id: -1 }, hint: "account", limit, ...queryLimit }).toArray();
+  return audit.find(filter, { sort: { _id: -1 }, hint: site ? "site" : "account", limit, ...queryLimit }).toArray();
 }

@@ -37,6 +37,7 @@ export async function createIndexes(database: Database): Promise<void> {
     database.identities.createIndexes([
       nameInAccount,
       { name: "site", key: { account: 1, site: 1, name: 1 } },
+      { name: "kind", key: { account: 1, kind: 1, name: 1 } },
       { name: "key", key: { keyHash: 1 }, unique: true, ...onlyWith("keyHash") },
     ]),
     database.routes.createIndexes([nameInAccount]),
@@ -44,7 +45,11 @@ export async function createIndexes(database: Database): Promise<void> {
     database.subscriptions.createIndexes([{ name: "type", key: { account: 1, "list.type": 1 } }]),
     database.codes.createIndexes([nameInAccount, { name: "code", key: { codeHash: 1 }, unique: true }, removal]),
     database.publications.createIndexes([{ name: "key", key: { account: 1, keyHash: 1 }, unique: true }, due, removal]),
-    database.audit.createIndexes([{ name: "account", key: { account: 1, _id: 1 } }, removal]),
+    database.audit.createIndexes([
+      { name: "account", key: { account: 1, _id: 1 } },
+      { name: "site", key: { account: 1, site: 1, _id: 1 } },
+      removal,
+    ]),
     database.alerts.createIndexes([due]),
     database.followUps.createIndexes([due]),
     database.traffic.createIndexes([

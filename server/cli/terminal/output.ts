@@ -3,7 +3,8 @@ import { asError } from "../../base/refusal.ts";
 import { Failure } from "../exit-code.ts";
 import { harmless, harmlessLines } from "./harmless.ts";
 
-const isFile = fstatSync(process.stdout.fd).isFile();
+// After a plain stat of a pipe Node stops following symlinks, and modules that pnpm has linked then load empty.
+const isFile = fstatSync(process.stdout.fd, { bigint: true }).isFile();
 
 // Each write hears of its own failure.
 process.stdout.on("error", () => {});

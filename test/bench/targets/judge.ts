@@ -24,16 +24,18 @@ export function judge({ name, what, trial, field, basis, atLeast, atMost, shown 
     target: isJudged ? rounded(bound * base) : null,
     ratio: basis && isJudged ? rounded(figure / base) : null,
     met: isJudged ? (atLeast ? figure >= bound * base : figure <= bound * base) : null,
-    trials: [trial, ...others].map((each) => summarise(each.name, results.get(each), field)),
+    trials: [trial, ...others].map((each) => summarise(each.name, results.get(each), field, figure)),
   };
 }
 
-function summarise(name, rounds, field) {
+/** `ratio` is the workload's figure to this trial's median. */
+function summarise(name, rounds, field, figure) {
   const values = rounds.map((result) => result[field]);
   const cpuOf = (role) => [role, rounded(median(rounds.map(({ cpu }) => cpu[role])))];
   return {
     name,
     median: rounded(median(values)),
+    ratio: rounded(figure / median(values)),
     min: rounded(Math.min(...values)),
     max: rounded(Math.max(...values)),
     rounds: rounds.length,

@@ -11,13 +11,14 @@ export function printReport(text, verdicts, notes) {
   printTable(
     text,
     "Each trial, with its microseconds of CPU for one message, call or device",
-    ["Workload", "Trial", "Median", "Range", "Rounds", ...roles],
+    ["Workload", "Trial", "Median", "Range", "Ratio", "Rounds", ...roles],
     verdicts.flatMap(({ name, unit, trials }) =>
       trials.map((trial, index) => [
         index === 0 ? `${name}, ${unit}` : "",
         trial.name,
         shown(trial.median),
         `${shown(trial.min)} to ${shown(trial.max)}`,
+        index === 0 ? "" : shown(trial.ratio),
         shown(trial.rounds),
         ...roles.map((role) => shown(trial.cpuMicroseconds[role])),
       ]),

@@ -83,7 +83,10 @@ export const idleDevices = {
         streams.push(await devices[number].stream(subscribe, { ...request, reader: randomUUID() }));
       };
       await bounded(inParallel(count, 200, subscribeOne), () => `only ${streams.length} streams have opened`);
-      const { ms, cpu } = await metered(fleet.pids, count, () => setTimeout((heartbeatSeconds + 2) * 1000));
+      // The first period also has the garbage of connecting to collect, which takes about a second.
+      const onePeriod = () => setTimeout((heartbeatSeconds + 2) * 1000);
+      await onePeriod();
+      const { ms, cpu } = await metered(fleet.pids, count, onePeriod);
       const silent = streams.filter((bytesSinceFirstFrame) => bytesSinceFirstFrame() === 0).length;
       if (silent > 0) throw new Error(`${silent} of ${count} streams had no heartbeat`);
       return { mebibytes: await fleet.memory("VmRSS"), percent: (cpu.server * count) / ms / 10, cpu };

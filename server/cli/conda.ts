@@ -26,6 +26,7 @@ export async function installFromCondaForge(name: string, versions = ""): Promis
   const args = [
     "create",
     "--yes",
+    "--quiet",
     "--prefix",
     prefix,
     "--override-channels",

@@ -7,7 +7,8 @@ import { randomOf } from "./random.ts";
 function serverFaults({ servers, links }, random) {
   const restart = (signal, skewMs) => async () => {
     const server = random.pick(servers);
-    await server.process.stop(signal);
+    const { code, stderr } = await server.process.stop(signal);
+    if (code) console.log(`${server.name} did not stop cleanly:\n${stderr.split("\n").slice(-12).join("\n")}`);
     return () => server.start(skewMs?.());
   };
   const onLinks = (fault) => () => {

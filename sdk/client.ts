@@ -70,7 +70,7 @@ export class Messagebox {
 
   /** Resolves once the message is stored for good. Concurrent posts share calls, and keep their order. */
   post(destination: Destination, body: Body, options: PostOptions = {}): Promise<Posted> {
-    // Not `async`: a suspended function for each post in flight is a tenth of the client's garbage collection.
+    // Not `async`: a suspended function for each post in flight would burden the garbage collector.
     try {
       const posting = this.#posts.add(toNewMessage(destination, body, options));
       return posting.then(options.key ? toPostedWithKey : toPostedWithoutKey);

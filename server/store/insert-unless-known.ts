@@ -2,10 +2,16 @@ import { type Collection, type Document, MongoBulkWriteError, type OptionalUnles
 import { queryLimit } from "./database.ts";
 import { duplicateKeyCode } from "./database-errors.ts";
 
-/**
- * Returns the positions of the documents that were left out: those that a unique index refused and, if
- * `ordered`, all behind the first. Throws if the outcome is unknown.
- */
+/** The positions that a unique index refused and, if the write is `ordered`, all behind the first. */
+export function leftOutBy(
+  collisions: readonly number[],
+  documents: readonly unknown[],
+  ordered: boolean,
+): readonly number[] {
+  return ordered ? [...documents.keys()].slice(collisions[0] ?? Infinity) : collisions;
+}
+
+/** Returns the positions of the documents that were left out. Throws if the outcome is unknown. */
 export async function insertUnlessKnown<Row extends Document>(
   collection: Collection<Row>,
   documents: readonly OptionalUnlessRequiredId<Row>[],
@@ -19,7 +25,7 @@ export async function insertUnlessKnown<Row extends Document>(
     const collisions = error.result
       .getWriteErrors()
       .flatMap(({ code, index }) => (code === duplicateKeyCode ? index : []));
-    const leftOut = ordered ? [...documents.keys()].slice(collisions[0] ?? Infinity) : collisions;
+    const leftOut = leftOutBy(collisions, documents, ordered);
     // A lost connection arrives as this error too, so every document must be accounted for.
     const isCertain =
       error.code === duplicateKeyCode &&

@@ -8,6 +8,7 @@ import { liveLease } from "../mailbox/run.ts";
 import { runAt } from "../mailbox/segment.ts";
 import { bulkWrite, type Operation, type Probed } from "./bulk-write.ts";
 import type { Database } from "./database.ts";
+import { leftOutBy } from "./insert-unless-known.ts";
 import type { SegmentDocument, Versioned } from "./segment-document.ts";
 import { byIds, readStates } from "./segment-reads.ts";
 import { toUpdate } from "./segment-update.ts";
@@ -53,7 +54,7 @@ async function insertPart(
     ordered,
     verboseResults: false,
   });
-  const leftOut = ordered ? [...documents.keys()].slice(collisions[0] ?? Infinity) : collisions;
+  const leftOut = leftOutBy(collisions, documents, ordered);
   // A post is confirmed on this answer, so every document must be accounted for.
   if (insertedCount + leftOut.length !== documents.length) {
     throw new Error(`MongoDB accounted for ${insertedCount + leftOut.length} of ${documents.length} segments`);

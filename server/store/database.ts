@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
-import { type Collection, type Db, MongoClient } from "mongodb";
+import type { Collection, Db, MongoClient } from "mongodb";
 import { minute, second } from "../base/clock.ts";
 import type { Content } from "../mailbox/message.ts";
 import type { AlertDocument } from "./alert-document.ts";
 import type { AuditDocument } from "./audit-document.ts";
 import type { ChangeDocument, FollowUpDocument } from "./change-documents.ts";
+import { createClient } from "./client.ts";
 import type {
   AccountRecord,
   CodeRecord,
@@ -55,7 +56,7 @@ export interface Database {
 
 /** These options override the URI's, so that no connection string can weaken a promise. */
 export function createDatabase(uri: string): Database {
-  const client = new MongoClient(uri, {
+  const client = createClient(uri, {
     appName: "messagebox",
     writeConcern: { w: "majority", journal: true, wtimeoutMS: 10 * second },
     readConcern: { level: "majority" },

@@ -1,5 +1,6 @@
-import { type Db, MongoClient, MongoNetworkError, MongoServerError, MongoServerSelectionError } from "mongodb";
+import { type Db, MongoNetworkError, MongoServerError, MongoServerSelectionError } from "mongodb";
 import { asError, attempt, quote } from "../../base/refusal.ts";
+import { createClient } from "../../store/client.ts";
 
 /** Shut down, stepped down or not primary, and a cursor that was lost with its server. */
 const outageCodes = new Set([6, 7, 43, 89, 91, 189, 9001, 10107, 11600, 11602, 13435, 13436]);
@@ -16,7 +17,7 @@ export async function openSource(collections: readonly string[]): Promise<Db> {
     readPreference: "primary",
     serverSelectionTimeoutMS: 10_000,
   } as const;
-  const client = attempt(() => new MongoClient(uri, { ...options, socketTimeoutMS: 120_000, bsonRegExp: true }));
+  const client = attempt(() => createClient(uri, { ...options, socketTimeoutMS: 120_000, bsonRegExp: true }));
   // The driver's text can quote the URI, password and all.
   if (client instanceof Error)
     throw new Error(`MESSAGEBOX_CAPTURE_URI is not valid: ${client.message.replaceAll(uri, "…")}`);

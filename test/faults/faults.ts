@@ -4,11 +4,11 @@ import { randomOf } from "./random.ts";
 
 // Each fault strikes, and returns the function that heals it.
 
-function serverFaults({ servers, links }, random) {
+function serverFaults({ servers, links }, random, failedStops) {
   const restart = (signal, skewMs) => async () => {
     const server = random.pick(servers);
     const { code, stderr } = await server.process.stop(signal);
-    if (code) console.log(`${server.name} did not stop cleanly:\n${stderr.split("\n").slice(-12).join("\n")}`);
+    if (code) failedStops.push(`${server.name}:\n${stderr.split("\n").slice(-12).join("\n")}`);
     return () => server.start(skewMs?.());
   };
   const onLinks = (fault) => () => {
@@ -53,21 +53,26 @@ function databaseFaults(replicaSet, count) {
     }),
     "link to the database cut": onPrimary(({ link }) => link.cut("server")),
     "link to the database stalled": onPrimary(({ link }) => link.stall("server")),
-    "change streams broken": onPrimary(async ({ process: { admin } }) => {
+    // On every member, since a stream stays with a primary that has stepped down.
+    async "change streams broken"() {
       const isWatching = { "cursor.originatingCommand.pipeline.$changeStream": { $exists: true } };
-      const watching = await admin.aggregate([{ $currentOp: {} }, { $match: isWatching }]).toArray();
-      if (watching.length === 0) throw new Error("no change stream is open");
-      for (const { opid } of watching) await admin.command({ killOp: 1, op: opid });
-    }),
+      let broken = 0;
+      for (const { admin } of replicaSet.members.map((member) => member.process)) {
+        for await (const { opid } of admin.aggregate([{ $currentOp: {} }, { $match: isWatching }])) {
+          broken += (await admin.command({ killOp: 1, op: opid })).ok;
+        }
+      }
+      if (broken === 0) throw new Error("no change stream is open");
+    },
   };
 }
 
 /**
  * Strikes servers and database at once, each from a shuffled deck, until the time is over and every fault
- * has struck. Returns how often each did.
+ * has struck. Returns how often each did, and the last words of servers that failed to stop.
  */
 export async function strike({ replicaSet, cluster, seed, durationMs }) {
-  const counts = { rollbacks: 0 };
+  const [counts, failedStops] = [{ rollbacks: 0 }, []];
   const count = (name) => (counts[name] = (counts[name] ?? 0) + 1);
   const endsAt = performance.now() + durationMs;
 
@@ -89,8 +94,8 @@ export async function strike({ replicaSet, cluster, seed, durationMs }) {
 
   const [forServers, forDatabase] = [randomOf(seed, "servers"), randomOf(seed, "database")];
   await Promise.all([
-    deal(serverFaults(cluster, forServers), forServers, () => {}),
+    deal(serverFaults(cluster, forServers, failedStops), forServers, () => {}),
     deal(databaseFaults(replicaSet, count), forDatabase, replicaSet.isHealthy),
   ]);
-  return counts;
+  return { counts, failedStops };
 }

@@ -75,7 +75,7 @@ try {
   const workload = await startWorkload({ cluster, adminKey: created.stdout.trim(), seed }, onStop);
   onStop(() => Promise.all([workload.stopWriting(), workload.stopReading()]));
 
-  const faults = await strike({ replicaSet, cluster, seed, durationMs: duration });
+  const { counts, failedStops } = await strike({ replicaSet, cluster, seed, durationMs: duration });
   await workload.stopWriting();
   console.log("Draining.");
   // What is still open after this is for the checker to report.
@@ -83,12 +83,16 @@ try {
   const history = { ...workload.history, stored: await readStored(workload.admin) };
   if (historyFile) await writeFile(historyFile, JSON.stringify(history));
 
-  const violations = check(history, workload.orderedMailboxes);
   const idle = [...mailboxes.topics, ...mailboxes.feeds].filter(
     (name) => !history.handlings.some(({ mailbox }) => mailbox === name),
   );
-  report(history, faults, { ...violations, "every mailbox was used": idle });
-  if (idle.length > 0 || Object.values(violations).flat().length > 0) process.exitCode = 1;
+  const violations = {
+    ...check(history, workload.orderedMailboxes),
+    "every mailbox was used": idle,
+    "servers stopped when asked": failedStops,
+  };
+  report(history, counts, violations);
+  if (Object.values(violations).flat().length > 0) process.exitCode = 1;
 } finally {
   for (const stop of stops) await stop();
 }

@@ -4,11 +4,13 @@ import { connect as connectHttp2 } from "node:http2";
 import { expect, onTestFinished } from "vitest";
 import { feed } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
+import { sweep } from "../server/delivery/sweep.ts";
 import { inParallel } from "./bench/measure.ts";
 import { newDatabaseUri, openBox, range, test } from "./support/box.ts";
 import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
 import { addFleet, subscribeToFeed } from "./support/fleet.ts";
 import { SteppedClock } from "./support/stepped-clock.ts";
+import { openStream } from "./support/stream.ts";
 
 const fleet = 10_000;
 
@@ -74,6 +76,28 @@ test("large replies take turns, so readers that do not read hold back memory and
 
   clock.advance("10s");
   await expect.poll(sent).toBe(100);
+  session.destroy();
+});
+
+test("a large reply that waits for longer than its lease is sent once, under a whole lease", async ({ box, clock }) => {
+  const session = connectHttp2(box.server.grpcUrl);
+  for (const key of await addFleet(box.database, 64)) (await subscribeToFeed(session, key)).pause();
+  await box.backend.post({ sites: "oslo" }, randomBytes(1 << 20));
+  await expect.poll(() => box.server.engine.watch.size).toBe(64);
+
+  const stream = await openStream(box.generatedClient(box.device.key), { feed: true, lease: { seconds: 3n } });
+  const { id } = await box.backend.send("scanner", randomBytes(1 << 20));
+  await box.backend.send("scanner", "behind");
+  for (const _ of range(2)) {
+    clock.advance("4s");
+    await sweep(box.server.engine);
+  }
+  clock.advance("2s");
+
+  const [large, behind] = await stream.take(2);
+  expect(large).toMatchObject({ message: { id }, attempt: 1, lease: { seconds: 3n } });
+  expect(behind).toMatchObject({ message: { body: { value: "behind" } }, attempt: 1 });
+  expect(await box.device.call("Ack", { receipts: [large.receipt] })).toEqual({ results: [{}] });
   session.destroy();
 });
 

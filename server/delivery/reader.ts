@@ -4,7 +4,7 @@ import { Refusal } from "../base/refusal.ts";
 import type { Caller } from "../directory/account.ts";
 import { type Amount, byPlace, leaseUnder } from "../mailbox/lease-rules.ts";
 import { limits } from "../mailbox/limits.ts";
-import { ack, giveBack } from "../mailbox/receipt-rules.ts";
+import { ack, extend, giveBack } from "../mailbox/receipt-rules.ts";
 import type { Holder } from "../mailbox/run.ts";
 import type { Step } from "../mailbox/segment.ts";
 import type { Mailbox, Settings } from "../mailbox/settings.ts";
@@ -31,6 +31,8 @@ export interface Reservation {
 }
 
 const frameMessages = limits.batchItems;
+/** The part of its lease that a message which was held up must have left, or else the lease is renewed. */
+const minLeaseLeft = 0.9;
 
 /** One open Poll or Subscribe: how much it may still take, and what waits to be sent to it. */
 export class Reader {
@@ -50,6 +52,7 @@ export class Reader {
   readonly #reservations = new Set<Amount>();
   readonly #cleanUps: (() => void)[] = [];
   readonly #outbox: Leased[] = [];
+  #isHeldUp = false;
   /** The leases of one write share an id, and so an update. No segment gets it twice, or an old receipt would work. */
   #nextLease: { readonly id: string; readonly segmentIds: Set<string> } | undefined;
 
@@ -60,7 +63,7 @@ export class Reader {
   }
 
   get hasRoom(): boolean {
-    return !this.closed && this.freeMessages > 0 && this.#used.bytes < this.options.capacity.bytes;
+    return !this.closed && !this.#isHeldUp && this.freeMessages > 0 && this.#used.bytes < this.options.capacity.bytes;
   }
 
   get freeMessages(): number {
@@ -142,6 +145,11 @@ export class Reader {
     this.bell.ring();
   }
 
+  /** Its next frame has to wait. Until then it takes nothing, or it would lease again whatever lapses meanwhile. */
+  holdUp(): void {
+    this.#isHeldUp = true;
+  }
+
   /** Takes the next reply's worth from the outbox. The messages stay counted until they are freed. */
   async nextFrame(): Promise<Leased[]> {
     let count = 0;
@@ -150,7 +158,8 @@ export class Reader {
       if (!message) break;
       bytes += sizeOf(message);
     }
-    const frame = this.#outbox.splice(0, count).sort(byPlace);
+    const taken = this.#outbox.splice(0, count).sort(byPlace);
+    const frame = this.#isHeldUp ? await this.#endHoldUp(taken) : taken;
     const now = this.#parts.clock.now();
     const unfit = frame.filter((message) => !this.mayHandOut(message, now));
     this.#giveBack(unfit);
@@ -165,6 +174,19 @@ export class Reader {
     const current = this.mailboxes.get(mailbox.id);
     if (!current || !run.lease) return false;
     return now < run.lease.endsAt && now < run.expiresAt && (!current.settings.paused || run.lease.resumedBy !== "");
+  }
+
+  /** The wait was the server's, so it must not use up the leases. One that has lapsed is good unless it was taken over. */
+  async #endHoldUp(frame: readonly Leased[]): Promise<Leased[]> {
+    const now = this.#parts.clock.now();
+    const worn = frame.filter(({ run: { lease } }) => lease && lease.endsAt - now < lease.durationMs * minLeaseLeft);
+    const outcomes = await stepLeased(this.#parts.editor, worn, (proof) => extend(proof, undefined));
+    this.#isHeldUp = false;
+    if (this.hasRoom) this.onRoom?.();
+    return frame.map((message) => {
+      const outcome = outcomes.get(message);
+      return !outcome || outcome instanceof Refusal ? message : { ...message, run: outcome.run };
+    });
   }
 
   /** Only the call whose ack ends a message may hand it out, which makes it at most once. */

@@ -26,7 +26,9 @@ export class SendQueue {
     if (this.#sending.has(reader) || !reader.hasWaiting(largeBytes)) return true;
     this.#waiting.add(reader);
     this.#admit();
-    return this.#sending.has(reader);
+    if (this.#sending.has(reader)) return true;
+    reader.holdUp();
+    return false;
   }
 
   /** The reply has left, or never will. */

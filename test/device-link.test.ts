@@ -48,7 +48,8 @@ test("wake gives up a dead connection without waiting for the heartbeat", async 
   rig.proxy.fallSilent();
   await box.backend.post("jobs", "sent to the old network");
 
-  await expect.poll(() => device.wake() ?? handled, { interval: 200 }).toEqual(["sent to the old network"]);
+  device.wake();
+  await expect.poll(() => handled).toEqual(["sent to the old network"]);
 });
 
 test("behind a proxy that buffers, the device turns to long polling, and survives a lost reply", async ({

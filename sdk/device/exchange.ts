@@ -29,26 +29,28 @@ export class Exchange {
   }
 
   expect(unseenBytes: number): void {
-    if (this.signal.aborted) return;
     this.#unseenBytes = Math.max(this.#unseenBytes, unseenBytes);
     const limitMs = Math.round(this.#patienceMs + this.#unseenBytes / slowestRate);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(
-      () => this.end(`no answer for ${limitMs} ms`),
-      Math.max(0, this.#heardAt + limitMs - performance.now()),
-    );
+    this.#afterSilence(limitMs, () => this.end(`no answer for ${limitMs} ms`));
   }
 
-  /** For a change of network, after which a quiet connection is most likely dead. */
+  /** For a change of network, after which a connection that is or stays quiet is most likely dead. */
   endIfQuiet(): void {
-    if (this.#unseenBytes >= largeBytes || performance.now() - this.#heardAt < quietMs) return;
-    this.isReplaced = true;
-    this.end();
+    if (this.#unseenBytes >= largeBytes) return;
+    this.#afterSilence(quietMs, () => {
+      this.isReplaced = true;
+      this.end();
+    });
   }
 
   end(failure?: string): void {
     this.failure ??= failure;
     clearTimeout(this.#timer);
     this.#controller.abort();
+  }
+
+  #afterSilence(ms: number, giveUp: () => void): void {
+    clearTimeout(this.#timer);
+    if (!this.signal.aborted) this.#timer = setTimeout(giveUp, Math.max(0, this.#heardAt + ms - performance.now()));
   }
 }

@@ -68,7 +68,7 @@ export class FetchLink implements Link {
     }
   }
 
-  /** Gives up the calls that have gone quiet, so that they are made again. */
+  /** Gives up the calls that are or stay quiet, so that they are made again. */
   refresh(): void {
     for (const exchange of this.#open) exchange.endIfQuiet();
   }

@@ -5,8 +5,9 @@ import { BSON, BSONRegExp, DBRef, Long, MongoClient, ObjectId } from "mongodb";
 import { expect, onTestFinished } from "vitest";
 import { feed, MessageState } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
-import { collect, newDatabaseUri, range, test } from "./support/box.ts";
+import { collect, range, test } from "./support/box.ts";
 import { anyPorts, runCli, scratchFolder } from "./support/cli.ts";
+import { newDatabaseUri } from "./support/databases.ts";
 import { startListener } from "./support/listener.ts";
 
 /** An application's database with the collection `objects`, and a way to run capture on it. */

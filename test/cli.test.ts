@@ -10,8 +10,9 @@ import { test as base, expect, onTestFinished } from "vitest";
 import { connect } from "../sdk/node.ts";
 import { findMongod } from "../server/cli/local-mongodb/find-mongod.ts";
 import { spawnGuarded } from "../server/cli/local-mongodb/guard.ts";
-import { callJson, dropDatabase, newDatabaseUri, range } from "./support/box.ts";
+import { callJson, range } from "./support/box.ts";
 import { anyPorts, root, runCli, scratchFolder } from "./support/cli.ts";
+import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.

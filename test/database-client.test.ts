@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../server/store/client.ts";
 import { startLink } from "./faults/link.ts";
-import { dropDatabase, newDatabaseUri } from "./support/box.ts";
+import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
 
 /** Starts a write that is more than the sockets between here and a stalled link can hold. */
 async function startStuckWrite(clientOptions, writeOptions) {

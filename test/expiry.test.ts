@@ -2,8 +2,9 @@ import { rm } from "node:fs/promises";
 import { expect, onTestFinished } from "vitest";
 import { MessageState } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
-import { collect, newDatabaseUri, openBox, refusal, test, texts } from "./support/box.ts";
+import { collect, openBox, refusal, test, texts } from "./support/box.ts";
 import { scratchFolder } from "./support/cli.ts";
+import { newDatabaseUri } from "./support/databases.ts";
 import { SteppedClock } from "./support/stepped-clock.ts";
 
 async function storedText(box) {

@@ -5,7 +5,8 @@ import { expect, onTestFinished } from "vitest";
 import { feed, newKey } from "../sdk/node.ts";
 import { createDatabase } from "../server/store/database.ts";
 import { migrate } from "../server/store/format.ts";
-import { deferred, newDatabaseUri, openEmptyBox, range, refusal, test, texts } from "./support/box.ts";
+import { deferred, openEmptyBox, range, refusal, test, texts } from "./support/box.ts";
+import { newDatabaseUri } from "./support/databases.ts";
 import { startListener } from "./support/listener.ts";
 import { SteppedClock } from "./support/stepped-clock.ts";
 

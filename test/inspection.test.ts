@@ -3,8 +3,9 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { expect, onTestFinished } from "vitest";
 import { duration, MessageState, paginate } from "../sdk/node.ts";
 import { startLocalMongodb } from "../server/cli/local-mongodb/start.ts";
-import { collect, newDatabaseUri, openBox, range, refusal, test } from "./support/box.ts";
+import { collect, openBox, range, refusal, test } from "./support/box.ts";
 import { scratchFolder } from "./support/cli.ts";
+import { newDatabaseUri } from "./support/databases.ts";
 
 test.beforeEach(({ box }) => box.addTopic("picks", "TO_BACKEND").then(() => {}));
 

@@ -5,8 +5,9 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { AdminService, EndpointService, MailboxService, MessageService } from "../sdk/node.ts";
-import { callJson, dropDatabase, newDatabaseUri, range } from "./support/box.ts";
+import { callJson, range } from "./support/box.ts";
 import { anyPorts, runCli } from "./support/cli.ts";
+import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
 
 // The server is a process of its own with a small heap, so input that makes it grow would end it.
 

@@ -6,8 +6,8 @@ import { join } from "node:path";
 import getPort from "get-port";
 import { quote } from "shell-quote";
 import { expect, onTestFinished, test } from "vitest";
-import { dropDatabase, newDatabaseUri } from "./support/box.ts";
 import { anyPorts, root, runCli, scratchFolder, userEnvironment } from "./support/cli.ts";
+import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
 import { tokensOf } from "./support/manual.ts";
 
 const guides = [

@@ -125,6 +125,7 @@ test("no key, code or body is in the log, even when the database refuses a write
   await box.backend.call("Post", { messages: [{ topic: body, [body]: 1 }] }).catch(() => {});
   await box.database.db.command({ collMod: "segments", validator: { bodies: { $size: 9 } } });
   await box.backend.call("Post", { messages: [{ topic: "picks", text: body }] }).catch(() => {});
+  await box.database.db.command({ collMod: "segments", validator: {} });
 
   const logs = box.logs.splice(0);
   expect(logs.filter(({ msg }) => msg === "fault")).toMatchObject([{ err: { message: "Document failed validation" } }]);

@@ -10,8 +10,9 @@ import { limits } from "../server/mailbox/limits.ts";
 import { Admission } from "../server/rpc/admission.ts";
 import { inParallel } from "./bench/measure.ts";
 import { startLink } from "./faults/link.ts";
-import { deferred, newDatabaseUri, openBox, range, refusal, test } from "./support/box.ts";
+import { deferred, openBox, range, refusal, test } from "./support/box.ts";
 import { scratchFolder } from "./support/cli.ts";
+import { newDatabaseUri } from "./support/databases.ts";
 import { addFleet, subscribeToFeed } from "./support/fleet.ts";
 import { openStream } from "./support/stream.ts";
 

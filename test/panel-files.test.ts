@@ -7,8 +7,9 @@ import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { generate } from "selfsigned";
 import { expect, onTestFinished } from "vitest";
-import { dropDatabase, newDatabaseUri, test } from "./support/box.ts";
+import { test } from "./support/box.ts";
 import { anyPorts, root, runCli, scratchFolder } from "./support/cli.ts";
+import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
 
 /** Sends the path as it is, where `fetch` would tidy it. */
 async function statusOf({ httpUrl }, path, headers) {

@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { collect, newDatabaseUri, openBox, range } from "../support/box.ts";
+import { collect, openBox, range } from "../support/box.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
+import { newDatabaseUri } from "../support/databases.ts";
 import { startShardedCluster } from "../support/sharded-cluster.ts";
 import { SteppedClock } from "../support/stepped-clock.ts";
 

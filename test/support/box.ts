@@ -1,27 +1,16 @@
-import { randomUUID } from "node:crypto";
 import { createClient } from "@connectrpc/connect";
 import { createConnectTransport, createGrpcTransport, createGrpcWebTransport } from "@connectrpc/connect-node";
-import { MongoClient } from "mongodb";
 import { pino } from "pino";
-import { test as base, expect, inject } from "vitest";
+import { test as base, expect } from "vitest";
 import { AdminService, connect, EndpointService, MailboxService, MessageService } from "../../sdk/node.ts";
 import { createLog } from "../../server/base/log.ts";
 import { createAccount } from "../../server/directory/accounts.ts";
 import { startServer } from "../../server/start.ts";
 import { isSharded, shardCollections } from "../../server/store/sharding.ts";
+import { dropDatabase, newDatabaseUri, reusedDatabase } from "./databases.ts";
 import { SteppedClock } from "./stepped-clock.ts";
 
 export const protocols = ["grpc", "grpc-web", "connect"];
-
-export function newDatabaseUri(uri = inject("mongodbUri")) {
-  return uri.replace(/^(mongodb[^/]*\/\/[^/?]+)\/?[^?]*/, `$1/test-${randomUUID()}`);
-}
-
-export async function dropDatabase(uri) {
-  const client = new MongoClient(uri);
-  await client.db().dropDatabase();
-  await client.close();
-}
 
 /** A call as curl would make it. A refusal throws, with the error's reason. */
 export async function callJson(server, key, name, request = {}) {
@@ -143,11 +132,12 @@ export async function openEmptyBox({ clock, mongodbUri = newDatabaseUri(), ...se
       await db.renameCollection("staged", "changes", { dropTarget: true });
     },
 
-    async close() {
+    async stop() {
       await Promise.all(clients.map((client) => client.close()));
       await Promise.all(servers.map((server) => server.stop()));
-      await dropDatabase(mongodbUri);
     },
+
+    close: () => box.stop().then(() => dropDatabase(mongodbUri)),
   };
 
   box.server = await box.addServer();
@@ -168,11 +158,11 @@ export async function openBox(options) {
   return box;
 }
 
-async function useBox(options, use) {
-  const box = await openBox(options);
+async function useBox(database, options, use) {
+  const box = await openBox({ ...options, mongodbUri: await database.emptied() });
   await use(box);
   const faults = box.logs.filter(({ level }) => level >= pino.levels.values.error);
-  await box.close();
+  await box.stop();
   expect(faults).toEqual([]);
 }
 
@@ -180,9 +170,17 @@ async function useBox(options, use) {
 export const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
   clock: ({}, use) => use(new SteppedClock()),
-  box: ({ clock }, use) => useBox({ clock }, use),
-  // biome-ignore lint/correctness/noEmptyPattern: as above.
-  liveBox: ({}, use) => useBox({}, use),
+  reusedDatabase: [
+    // biome-ignore lint/correctness/noEmptyPattern: as above.
+    async ({}, use) => {
+      const database = reusedDatabase();
+      await use(database);
+      await database.drop();
+    },
+    { scope: "file" },
+  ],
+  box: ({ reusedDatabase, clock }, use) => useBox(reusedDatabase, { clock }, use),
+  liveBox: ({ reusedDatabase }, use) => useBox(reusedDatabase, {}, use),
 });
 
 export function texts(messages) {

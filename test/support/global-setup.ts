@@ -4,7 +4,7 @@ import { scratchFolder } from "./cli.ts";
 
 /**
  * Every collection and index is an open file, and by default a dropped one stays for five minutes.
- * With a database per test, that would pass the limit on open files, at which mongod aborts.
+ * With hundreds of databases, that would pass the limit on open files, at which mongod aborts.
  */
 const freeingFiles = [
   "minSnapshotHistoryWindowInSeconds=10",
@@ -12,7 +12,7 @@ const freeingFiles = [
   "wiredTigerFileHandleCloseMinimum=250",
 ];
 
-/** One real MongoDB for the whole run. Each test makes a database of its own in it. */
+/** One real MongoDB for the whole run. Tests make databases of their own in it. */
 export default async function setUp(project) {
   if (process.env.MESSAGEBOX_MONGODB_URI) return project.provide("mongodbUri", process.env.MESSAGEBOX_MONGODB_URI);
   const folder = await scratchFolder();

@@ -129,6 +129,7 @@ test("a lease that lapses before its content is read does not disturb the next",
   const { timeline } = await box.admin.call("GetMessage", { id: (await posting).id });
   expect(timeline.map(({ kind }) => kind)).not.toContain("EVENT_KIND_RELEASED");
   await box.backend.byReceipt(receipt).ack();
+  stream.close();
 });
 
 test("a stream that is behind gets the oldest first, however far the backlog outgrows what the server remembers", async ({

@@ -16,16 +16,30 @@ interface Span {
   readonly position: number;
 }
 
-/**
- * Acks, releases or extends by receipt, with one edit for each lease. With `counts`, each receipt stands
- * for so many consecutive messages. Gives one result per message.
- */
+interface SettleOptions {
+  /** Each receipt stands for so many consecutive messages. Default: one. */
+  readonly counts?: readonly number[];
+  /** Told of each lease's messages before anything is stored. */
+  onArrival?(segmentId: string, proof: Proof, indexes: readonly number[]): void;
+}
+
+/** A stream's room is free as soon as the ack arrives, so that the next claim shares its write. */
+export function ackReceipts(
+  engine: Engine,
+  caller: Caller,
+  receipts: readonly string[],
+  counts: readonly number[] | undefined,
+): Promise<(Stepped | Error)[]> {
+  return settle(engine, caller, receipts, ack, { counts, onArrival: (...acked) => engine.watch.acking(...acked) });
+}
+
+/** Acks, releases or extends by receipt, with one edit for each lease. Gives one result per message. */
 export async function settle(
-  { directory, editor, watch }: Engine,
+  { directory, editor }: Engine,
   { identity, account }: Caller,
   receipts: readonly string[],
   stepFor: (proof: Proof, mailbox: AnyMailbox) => Step,
-  counts: readonly number[] = receipts.map(() => 1),
+  { counts = receipts.map(() => 1), onArrival }: SettleOptions = {},
 ): Promise<(Stepped | Error)[]> {
   const total = counts.reduce((sum, count) => sum + count, 0);
   checkBatchSize("receipts", total);
@@ -51,7 +65,7 @@ export async function settle(
           positions.push(position + offset);
         }
       }
-      if (stepFor === ack) watch.acking(segmentId, proof, indexes);
+      onArrival?.(segmentId, proof, indexes);
       const outcomes = await findMailbox(directory, account.id, mailboxId)
         .then((mailbox) => (mailbox ? editor.step(mailbox, segmentId, indexes, stepFor(proof, mailbox)) : []))
         .catch((error: unknown) => indexes.map(() => asError(error)));

@@ -16,11 +16,11 @@ import { poll } from "../delivery/poll.ts";
 import { post } from "../delivery/post.ts";
 import { releaseReader } from "../delivery/release-leases.ts";
 import { awaitOutcome, request, respond } from "../delivery/request.ts";
-import { settle } from "../delivery/settle.ts";
+import { ackReceipts, settle } from "../delivery/settle.ts";
 import { subscribe } from "../delivery/subscribe.ts";
 import { checkUse } from "../directory/access.ts";
 import { limits } from "../mailbox/limits.ts";
-import { ack, extend, release } from "../mailbox/receipt-rules.ts";
+import { extend, release } from "../mailbox/receipt-rules.ts";
 import { batchReply, itemsReply } from "./errors.ts";
 import { given, type Handlers } from "./handlers.ts";
 import { toContent, toDelivery, toNewMessage, toPostResult, toWireOutcome } from "./message-conversion.ts";
@@ -87,7 +87,7 @@ export function messageHandlers(engine: Engine): Handlers<typeof MessageService>
     },
 
     async ack(request, call) {
-      const results = await settle(engine, call.caller, request.receipts, ack, receiptCounts(request));
+      const results = await ackReceipts(engine, call.caller, request.receipts, receiptCounts(request));
       return itemsReply(AckResponseSchema, results, call, request.alike.length > 0);
     },
 

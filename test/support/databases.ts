@@ -23,7 +23,9 @@ export function reusedDatabase() {
   return {
     async emptied() {
       if ((await db.stats()).objects > maxEmptiedDocuments) await db.dropDatabase();
-      for (const collection of await db.collections()) await collection.deleteMany();
+      // A command that was profiled can end late, and leave "system.profile" behind.
+      const ours = await db.listCollections({ name: { $not: /^system\./ } }, { nameOnly: true }).toArray();
+      for (const { name } of ours) await db.collection(name).deleteMany();
       return uri;
     },
     drop: () => db.dropDatabase().finally(() => client.close()),

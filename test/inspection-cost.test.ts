@@ -4,7 +4,7 @@ import { feed, MessageState, paginate } from "../sdk/node.ts";
 import { noTraffic } from "../server/mailbox/traffic.ts";
 import { readTraffic, saveTraffic } from "../server/store/traffic-buckets.ts";
 import { inParallel } from "./bench/measure.ts";
-import { collect, range, test } from "./support/box.ts";
+import { collect, range, test, texts } from "./support/box.ts";
 import { addFleet } from "./support/fleet.ts";
 import { examined } from "./support/profiler.ts";
 
@@ -80,6 +80,26 @@ test("a site's overview and a topic's owners cost nothing for what waits elsewhe
   });
   expect(cost).toBeLessThan(30);
   expect(await box.admin.mailbox.getOverview({ site: "oslo" })).toMatchObject({ ready: crowd, leased: 0 });
+});
+
+test("a change of the account reads dead messages only if its feeds skip them, and then frees their groups", async ({
+  box,
+}) => {
+  const updateFeeds = (feedSettings) => box.admin.call("UpdateAccount", { account: { feedSettings } });
+  await box.addTopic("picks", "ANY");
+  await postCrowd(box, "picks");
+  await Promise.all((await box.backend.poll("picks", { maxMessages: crowd })).map((each) => each.reject("no")));
+  await updateFeeds({ ordering: "ORDERING_BY_GROUP" });
+  for (const route of ["first", "second"]) await box.backend.send("scanner", route);
+  await (await box.device.poll(feed))[0].reject("no");
+
+  const cost = await examined(box, async () => {
+    await updateFeeds({ lease: "30s" });
+    expect(await box.device.poll(feed)).toEqual([]);
+  });
+  expect(cost).toBeLessThan(30);
+  await updateFeeds({ skipDead: true });
+  expect(texts(await box.device.poll(feed))).toEqual(["second"]);
 });
 
 test("what is counted in parts adds up: a fleet's backlog, its traffic and its roll call", async ({ box }) => {

@@ -23,7 +23,12 @@ export async function reconcile(parts: Writing, { kind, account, id }: Subject):
   if (kind === "identity") await reconcileIdentity(parts, account, id);
   else if (kind === "topic") await reconcileTopic(parts, account, id);
   else if (kind === "site") await removeMailbox(parts, id);
-  else if (kind === "account") await skipDead(parts, inState("dead", account));
+  else if (kind === "account") await reconcileAccount(parts, account);
+}
+
+async function reconcileAccount(parts: Writing, account: string): Promise<void> {
+  const [record] = await findRows(parts.database.accounts, { _id: account });
+  if (record?.feedSettings?.skipDead) await skipDead(parts, inState("dead", account));
 }
 
 async function reconcileIdentity(parts: Writing, account: string, id: string): Promise<void> {

@@ -6,10 +6,12 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import getPort from "get-port";
 import { MongoClient } from "mongodb";
-import { test as base, expect, onTestFinished } from "vitest";
+import { test as base, expect, onTestFinished, vi } from "vitest";
 import { connect } from "../sdk/node.ts";
+import { createLog } from "../server/base/log.ts";
 import { findMongod } from "../server/cli/local-mongodb/find-mongod.ts";
 import { spawnGuarded } from "../server/cli/local-mongodb/guard.ts";
+import { serveUntil } from "../server/cli/serve.ts";
 import { callJson, range } from "./support/box.ts";
 import { anyPorts, root, runCli, scratchFolder } from "./support/cli.ts";
 import { dropDatabase, newDatabaseUri } from "./support/databases.ts";
@@ -180,6 +182,21 @@ test("on SIGTERM under load the server finishes its writes and exits, and the SD
   await expect.poll(() => handled.length).toBe(1000);
   await client.close();
   expect(handled.sort((a, b) => a - b)).toEqual(range(1000));
+});
+
+test("a server that cannot stop ends its process after a minute, and says so", async () => {
+  const logs = [];
+  const log = createLog("info", { write: (line) => logs.push(JSON.parse(line).msg) });
+  const exit = vi.spyOn(process, "exit").mockImplementation(() => {});
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => vi.useRealTimers().restoreAllMocks());
+
+  void serveUntil({ engine: { log }, stop: () => new Promise(() => {}) }, Promise.resolve());
+  await vi.advanceTimersByTimeAsync(59_000);
+  expect(exit).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(exit).toHaveBeenCalledWith(1);
+  expect(logs).toEqual(["serving", "draining", "stopping took too long"]);
 });
 
 test.for(["--http-port", "--grpc-port"])("a busy %s gets a message that names the flag", async (flag, { folder }) => {

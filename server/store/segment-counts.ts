@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { chunks } from "../base/chunks.ts";
+import { minute, second } from "../base/clock.ts";
 import { openStates } from "../mailbox/run.ts";
 import type { Database } from "./database.ts";
 import { groupInMemory } from "./group-in-memory.ts";
@@ -33,7 +34,10 @@ export function sumOf(backlogs: readonly Backlog[]): Backlog {
   return sum;
 }
 
-// A large count is made in parts, each of which has the query limit to itself.
+/** One mailbox is counted in one query, and may have millions of segments. The SDK waits a minute for a call. */
+const countOptions = { ...groupInMemory, hint: "stateTerms", maxTimeMS: 50 * second, socketTimeoutMS: minute };
+
+// A large count is made in parts, each of which has that limit to itself.
 const concurrency = 2;
 const mailboxesPerQuery = 250;
 const maxSegmentsAtOnce = 20_000;
@@ -46,7 +50,7 @@ export async function countBacklogs(
 ): Promise<(mailboxId: string) => Backlog> {
   function countSome(ids: string[]): Promise<(Backlog & { _id: string })[]> {
     const $match = { account, stateTerms: { $in: ids.map(term.open) } };
-    const options = { hint: "stateTerms", batchSize: ids.length + 1, ...groupInMemory };
+    const options = { batchSize: ids.length + 1, ...countOptions };
     return segments
       .aggregate<Backlog & { _id: string }>([{ $match }, { $group: { _id: "$mailbox", ...backlogSums } }], options)
       .toArray();
@@ -64,16 +68,15 @@ export async function countAll(
   { segments }: Database,
   { account, site, leftOut }: { account: string; site: string; leftOut: readonly string[] },
 ): Promise<Backlog> {
-  const options = { hint: "stateTerms", ...groupInMemory };
   const openSegments = await segments.countDocuments(
     { account, stateTerms: { $in: openStates.map(term.state) } },
-    { limit: maxSegmentsAtOnce, ...options },
+    { limit: maxSegmentsAtOnce, ...countOptions },
   );
   const starts = openSegments < maxSegmentsAtOnce ? [term.open("")] : partStarts;
   function countPart($gte: string, part: number): Promise<Backlog[]> {
     const isOpen = { $elemMatch: { $gte, $lt: starts[part + 1] ?? afterOpenTerms } };
     const $match = { account, stateTerms: isOpen, mailbox: { $nin: leftOut }, ...(site && { site }) };
-    return segments.aggregate<Backlog>([{ $match }, { $group: { _id: null, ...backlogSums } }], options).toArray();
+    return segments.aggregate<Backlog>([{ $match }, { $group: { _id: null, ...backlogSums } }], countOptions).toArray();
   }
   return sumOf((await pMap(starts, countPart, { concurrency })).flat());
 }

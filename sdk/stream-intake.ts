@@ -1,19 +1,28 @@
 import { backOff } from "./backoff.ts";
+import { maxPackedItems } from "./batched-call.ts";
 import { Echoes } from "./echoes.ts";
 import { isPassing } from "./error.ts";
 import { MessageService } from "./gen/messagebox/v1/message_service_pb.ts";
 import type { Demand, Frame, Intake } from "./intake.ts";
 import { randomId } from "./random-id.ts";
-import type { Receipts } from "./receipts.ts";
+import { Receipts } from "./receipts.ts";
 import type { Rpc } from "./rpc.ts";
 
 /** A back-end's intake: one Subscribe stream, and acks that go straight to the server. */
 export function streamIntake(rpc: Rpc, receipts: Receipts, keptReader: string | undefined): Intake {
   const reader = keptReader || randomId();
+  // An ack frees room as soon as it arrives, so frames take turns at two queues, and none waits for the last one's write.
+  let [lane, otherLane] = [receipts, new Receipts(rpc, maxPackedItems)];
   return {
     reader,
-    frames: (demand, stopped) => framesOf(rpc, demand, stopped),
-    callsFor: () => receipts,
+    async *frames(demand, stopped) {
+      for await (const frame of framesOf(rpc, demand, stopped)) {
+        [lane, otherLane] = [otherLane, lane];
+        yield frame;
+      }
+    },
+    // A group's acks stay in order, or a crash could bring a message back without those behind it.
+    callsFor: ({ turn }) => (turn ? receipts : lane),
     // A kept reader id may be a successor's by now, and resumes the rest anyway.
     letGo: async () => keptReader || rpc.call(MessageService.method.release, { reader }),
   };

@@ -1,5 +1,5 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { connect, MessageboxError, MessageState } from "../sdk/node.ts";
 import { deferred, protocols, range, refusal, test, texts } from "./support/box.ts";
 import { startProxy } from "./support/proxy.ts";
@@ -78,6 +78,26 @@ test("a handler that returns acks, one that throws counts a failure, and one may
   expect((await box.admin.getMessage(posted[1].id)).timeline.at(-1).error).toBe("no stock");
   expect(await box.admin.getMessage(posted[2].id)).toMatchObject({ failures: 0 });
   await expect.poll(() => errors).toEqual(["no stock"]);
+});
+
+test.for([
+  ["ORDERING_NONE", 2],
+  ["ORDERING_BY_GROUP", 1],
+])("with %s, while an ack is being stored, %i can be under way", async ([ordering, underWay], { box }) => {
+  await box.updateTopic("picks", { ordering });
+  for (const group of ["a", "b"]) await box.device.post("picks", group, { group });
+  const { editor } = box.server.engine;
+  const [step, slowWrite, handled] = [editor.step.bind(editor), deferred(), []];
+  const acks = vi.spyOn(editor, "step").mockImplementation((...edit) => slowWrite.then(() => step(...edit)));
+  const worker = box.backend.subscribe("picks", (delivery) => handled.push(delivery.text()), { maxUnacked: 1 });
+
+  await expect.poll(() => handled).toEqual(["a", "b"]);
+  // On the same connection, and so behind any ack that has been sent.
+  await box.backend.mailbox.getStats({ topics: ["picks"] });
+  expect(acks).toHaveBeenCalledTimes(underWay);
+  slowWrite.resolve();
+  await worker.stop();
+  expect(await box.statsOf("picks")).toMatchObject({ ready: 0, leased: 0, lastHour: { acked: 2n } });
 });
 
 test("stopping lets running handlers finish, and releases the rest at once with no failure counted", async ({

@@ -41,14 +41,12 @@ export async function startMessagebox(folder, onStop) {
         return device.post(topics[number % mailboxes], body, optionsOf?.(number));
       },
       consume(onAcked, onArrived) {
-        const handle = async (delivery) => {
+        // Like a handler that leaves the ack to the SDK, it returns without waiting for it.
+        const handler = (delivery) => {
           const body = delivery.bytes();
           onArrived?.(body);
-          await delivery.ack();
-          onAcked(body);
+          void delivery.ack().then(() => onAcked(body));
         };
-        // Or each message of an ordered group would wait for the ack of the one before.
-        const handler = settings?.ordering ? (delivery) => void handle(delivery) : handle;
         return backend.subscribe(topics, handler, { concurrency: window, maxUnacked: window }).ready;
       },
       async close() {

@@ -1,6 +1,7 @@
 import { expect, vi } from "vitest";
 import { fromDocument } from "../server/store/segment-document.ts";
 import { summarize } from "../server/store/segment-summary.ts";
+import { swapSegments } from "../server/store/segment-writes.ts";
 import { deferred, range, test, texts } from "./support/box.ts";
 import { bodies, openStream } from "./support/stream.ts";
 
@@ -62,6 +63,40 @@ test("acks and the claims that they make room for share operations, and each seg
   expect(next.map(({ message }) => message.id).sort()).toEqual(posted.map(({ id }) => id).sort());
   expect(operations).toEqual(["updateMany", "updateMany"]);
   await expectTrueSummaries(box);
+});
+
+/** Each in a write of its own, and so with a version of its own. */
+async function postOneByOne(box, clock) {
+  await box.addTopic("picks", "TO_BACKEND");
+  for (const body of topics) {
+    await box.device.post("picks", body);
+    clock.advance("1s");
+  }
+}
+
+test("messages that were posted one by one are claimed in one operation", async ({ box, clock }) => {
+  await postOneByOne(box, clock);
+  const operations = operationsOf(box);
+  expect(texts(await box.backend.poll("picks", { maxMessages: 100 }))).toEqual(topics);
+  expect(operations).toEqual(["updateMany"]);
+  await expectTrueSummaries(box);
+});
+
+test("a shared operation leaves out a segment that has moved on to another's version", async ({ box, clock }) => {
+  await postOneByOne(box, clock);
+  const { segments } = box.database;
+  const states = (await segments.find().sort({ _id: 1 }).toArray()).map(fromDocument);
+  const [moved, ...others] = states;
+  await segments.updateOne({ _id: moved.segment.id }, { $set: { version: others[0].version } });
+  const swaps = states.map((before) => {
+    const runs = before.segment.runs.map((run) => ({ ...run, state: "deleted" }));
+    return { before, after: { segment: { ...before.segment, runs }, version: "next" } };
+  });
+
+  const operations = operationsOf(box);
+  const { matchedIds } = await swapSegments(box.database, swaps, 0);
+  expect(operations).toEqual(["updateMany"]);
+  expect([...matchedIds]).toEqual(others.map(({ segment }) => segment.id));
 });
 
 test("where another server has changed some of them, a shared operation loses no change and repeats none", async ({

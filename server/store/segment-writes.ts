@@ -1,4 +1,4 @@
-import type { UpdateFilter } from "mongodb";
+import type { Filter, UpdateFilter } from "mongodb";
 import { chunks } from "../base/chunks.ts";
 import { groupBy } from "../base/group-by.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -111,9 +111,9 @@ const minAlike = 8;
  */
 function groupAlike(updates: readonly Update[]): Alike[] {
   const keyOf = (each: Update): unknown => {
-    const { before, after, update } = each;
+    const { after, update } = each;
     const mayShare = updates.length >= minAlike && !after.segment.request && readyRuns(after.segment, 0).length === 0;
-    return mayShare ? before.version + JSON.stringify(update) : each;
+    return mayShare ? JSON.stringify(update) : each;
   };
   return [...groupBy(updates, keyOf).values()].flatMap((alike): Alike[] =>
     alike.length >= minAlike ? [alike] : alike.map((each) => [each]),
@@ -125,8 +125,14 @@ function toOperation({ segments: { namespace } }: Database, alike: Alike): Opera
   const { segment, version } = before;
   const common = { namespace, update, hint: "_id_" };
   return alike.length > 1
-    ? { name: "updateMany", filter: { ...byIds(alike.map(idOf)), version }, ...common }
+    ? { name: "updateMany", filter: eachAtItsVersion(alike), ...common }
     : { name: "updateOne", filter: { _id: segment.id, mailbox: mailboxIdOf(segment.id), version }, ...common };
+}
+
+/** In pairs, because a segment may have moved on to the version that is expected of another. */
+function eachAtItsVersion(alike: Alike): Filter<SegmentDocument> {
+  const expected = alike.map((each) => idOf(each) + each.before.version);
+  return { ...byIds(alike.map(idOf)), $expr: { $in: [{ $concat: ["$_id", "$version"] }, expected] } };
 }
 
 /**

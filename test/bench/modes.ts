@@ -10,7 +10,7 @@ import { inParallel, payload, throughput } from "./measure.ts";
 const [size, window] = [256, 1000];
 const ordered = { ordering: Ordering.BY_GROUP };
 
-/** One ordered group, the other packagers, and capture. */
+/** One ordered group, lone posts, a small window, the other packagers, and capture. */
 export async function modes(messagebox) {
   const rows = {};
   const record = (name, rate) => {
@@ -19,7 +19,11 @@ export async function modes(messagebox) {
 
   const oneGroup = await messagebox.open("one group", window, "grpc", { settings: ordered });
   record("ordered, one group", await throughput(oneGroup, { count: 100_000, size, window }));
-  record("ordered, one group, a backlog of lone posts", await drainLonePosts(messagebox, 1000));
+  record("ordered, one group, a backlog of lone posts", await drainLonePosts(messagebox, 1000, ordered));
+  record("plain, a backlog of lone posts", await drainLonePosts(messagebox, 10_000));
+  const defaultWindow = 32;
+  const modest = await messagebox.open("modest", defaultWindow);
+  record("plain, 32 in flight", await throughput(modest, { count: 30_000, size, window: defaultWindow }));
   for (const [packager, count] of Object.entries({ xml: 100_000, raw: 10_000 })) {
     const queue = await openListened(messagebox, packager, window, { packager });
     record(`listener, ${packager}`, await throughput(queue, { count, size, window }));
@@ -34,8 +38,8 @@ async function rateOf(count, work) {
   return count / ((performance.now() - startedAt) / 1000);
 }
 
-async function drainLonePosts(messagebox, count) {
-  const queue = await messagebox.open("lone", window, "grpc", { settings: ordered });
+async function drainLonePosts(messagebox, count, settings) {
+  const queue = await messagebox.open("lone", window, "grpc", { settings });
   await inParallel(count, 1, (number) => queue.post(payload(number, size)));
   return throughput({ ...queue, post: async () => {} }, { count, size, window });
 }

@@ -1,3 +1,3 @@
-export function* chunks<Item>(items: readonly Item[], size: number): Generator<Item[]> {
-  for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size);
+export function* chunks<Item>(items: readonly Item[], size: number): Generator<[Item, ...Item[]]> {
+  for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size) as [Item, ...Item[]];
 }

@@ -104,6 +104,8 @@ export async function swapSegments(
 
 /** Fewer go one by one, since the driver does not retry a write with an `updateMany` in it. */
 const minAlike = 8;
+/** MongoDB looks through the whole list of expected versions for each segment. */
+const maxAlike = 1000;
 
 /**
  * A shared operation tells how many matched but not which. So it is only for segments that are left with
@@ -115,9 +117,9 @@ function groupAlike(updates: readonly Update[]): Alike[] {
     const mayShare = updates.length >= minAlike && !after.segment.request && readyRuns(after.segment, 0).length === 0;
     return mayShare ? JSON.stringify(update) : each;
   };
-  return [...groupBy(updates, keyOf).values()].flatMap((alike): Alike[] =>
-    alike.length >= minAlike ? [alike] : alike.map((each) => [each]),
-  );
+  return [...groupBy(updates, keyOf).values()].flatMap((alike) => [
+    ...chunks(alike, alike.length >= minAlike ? maxAlike : 1),
+  ]);
 }
 
 function toOperation({ segments: { namespace } }: Database, alike: Alike): Operation {
